@@ -1,0 +1,12 @@
+# Libraries that several folders use. scripts/setup installs them.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(TBB CONFIG REQUIRED)
+find_package(yaml-cpp CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+# Debian ships no CMake package for Protocol Buffers, so this is CMake's own module.
+find_package(Protobuf REQUIRED)

@@ -1,0 +1,91 @@
+// Exact inference in one subnet, given its evidence and its neighbours' beliefs.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "common/base/status.h"
+#include "common/engine/belief.h"
+#include "common/graph/junction_tree.h"
+#include "common/model/evidence.h"
+
+namespace sepset {
+
+// What an engine is compiled from. Nothing in it is used once Engine::Compile has returned.
+struct Problem {
+  struct Factor {
+    std::vector<VariableId> scope;   // Lies within a clique of the junction tree.
+    std::span<const double> values;  // The first variable of the scope is slowest.
+  };
+  struct Link {
+    JunctionTree linkage_tree;
+  };
+
+  std::vector<int> state_counts;
+  // The order in which beliefs list each variable's states: belief_order[v][i] is the state that
+  // comes i-th. Empty, for one variable or for all, means the variable's own order.
+  std::vector<std::vector<int>> belief_order;
+  std::vector<Factor> factors;  // A variable may be in none: its table counts elsewhere.
+  JunctionTree junction_tree;
+  std::vector<Link> links;
+  int root_link = -1;  // The link that beliefs are usually collected towards, if any.
+};
+
+// One evaluation: what is known in some independent cases, and what is wanted of them.
+struct Question {
+  // kSum gives marginals and P(evidence); kMax the most probable explanation and its probability.
+  Semiring semiring = Semiring::kSum;
+  const Cases* cases = nullptr;
+  // One for each link, for as many cases as `cases`. Null stands for a table of ones.
+  std::span<const std::shared_ptr<const Belief>> incoming;
+
+  std::vector<int> outgoing;  // The links to compute a belief for.
+  // The variables to report: their marginals under kSum, their part in the explanation under kMax.
+  std::span<const VariableId> variables;
+  bool log_probability = false;  // Implied by any `variables`.
+};
+
+struct Answer {
+  // One for each of Question::outgoing. None depends on the belief that came over its own link.
+  std::vector<std::shared_ptr<const Belief>> outgoing;
+  // For each case; minus infinity exactly when it is impossible, and its other results are zeros.
+  std::vector<double> log_probabilities;
+  // Case by case, then in the order of Question::variables, then state by state.
+  std::vector<double> marginals;
+  // Case by case, then in the order of Question::variables.
+  std::vector<int> explanation;
+};
+
+class Engine {
+ public:
+  // Keeps the tables of one case between questions, and recomputes only what a change touches. An
+  // outgoing belief that no change has touched is the same pointer as before. Not thread-safe, and
+  // must not outlive its engine.
+  class Session {
+   public:
+    virtual ~Session() = default;
+    virtual Answer Evaluate(const Question& question) = 0;
+    // How many tables have been computed so far.
+    virtual int64_t steps_run() const = 0;
+  };
+
+  // Fails with the estimate, before any table is allocated, if one case needs more memory than
+  // `memory_limit_bytes`.
+  static absl::StatusOr<std::unique_ptr<Engine>> Compile(const Problem& problem,
+                                                         double memory_limit_bytes);
+  virtual ~Engine() = default;
+
+  // Answers any number of cases, several at a time in vector lanes. Thread-safe.
+  virtual Answer Evaluate(const Question& question) const = 0;
+  virtual std::unique_ptr<Session> NewSession() const = 0;
+
+  // Checks that a neighbour's belief has the shape that `link` and `cases` call for, and that its
+  // numbers are finite and not negative. Evaluate assumes this of every incoming belief.
+  virtual absl::Status Validate(int link, int cases, const Belief& belief) const = 0;
+  // The multiplications that all the marginals of one case take.
+  virtual int64_t work_per_case() const = 0;
+};
+
+}  // namespace sepset

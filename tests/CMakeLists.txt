@@ -1,0 +1,11 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(graph)
+add_subdirectory(model)
+add_subdirectory(engine)
+add_subdirectory(topology)
+add_subdirectory(rpc)
+add_subdirectory(agent)
+add_subdirectory(coordinator)
+add_subdirectory(e2e)
