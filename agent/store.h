@@ -1,0 +1,40 @@
+// What an agent must remember across a restart.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/base/status.h"
+#include "sepset/v1/owner.pb.h"
+#include "sepset/v1/stored.pb.h"
+
+namespace sepset {
+
+struct StoredState {
+  uint32_t incarnation = 1;  // Greater at every start.
+  std::vector<v1::Observation> evidence;
+  std::optional<v1::StoredCompilation> compilation;
+  std::vector<v1::StoredBelief> beliefs;
+};
+
+// Thread-safe. Each save happens wholly or not at all. Errors may name paths, so they are for the
+// owner alone.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  // Called once, at the start.
+  virtual absl::StatusOr<StoredState> Load() = 0;
+  // On the disk when it returns. An observation replaces any other on its variable.
+  virtual absl::Status SaveEvidence(std::span<const v1::Observation> observed,
+                                    std::span<const std::string> retracted) = 0;
+  // On the disk when it returns. Drops the stored beliefs.
+  virtual absl::Status SaveCompilation(const v1::StoredCompilation& compilation) = 0;
+  // Replaces the neighbour's earlier belief. May be lost in a power cut.
+  virtual absl::Status SaveBelief(const v1::StoredBelief& belief) = 0;
+};
+
+}  // namespace sepset

@@ -1,0 +1,85 @@
+// Maps incoming calls to their handlers, and keeps each service to its audience.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/time/time.h>
+#include <google/protobuf/descriptor.h>
+#include <google/protobuf/message.h>
+
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "common/rpc/transport.h"
+
+namespace sepset {
+
+// Who is calling, as the transport has established.
+struct Caller {
+  enum class Role { kStranger, kNeighbour, kCoordinator, kOwner };
+
+  Role role = Role::kStranger;
+  std::string name;  // Of a neighbour.
+};
+
+struct CallContext {
+  Caller caller;
+  // A little before the caller's own, so that a nested call that fails leaves time to say so.
+  absl::Time deadline = absl::InfiniteFuture();
+};
+
+// The server's end of a streaming call.
+class ServerStream {
+ public:
+  virtual ~ServerStream() = default;
+  // False once the client has sent its last request, or gone.
+  virtual bool Read(Message* request) = 0;
+  // False once the client has gone.
+  virtual bool Write(const Message& response) = 0;
+  virtual bool cancelled() const = 0;
+};
+
+// The method that takes this type of request. Each method has a type of its own.
+const google::protobuf::MethodDescriptor* MethodFor(const google::protobuf::Descriptor* request);
+
+// Thread-safe once every handler has been added.
+class Router {
+ public:
+  struct Route {
+    const google::protobuf::MethodDescriptor* method = nullptr;
+    // One of these is set. Each refuses a caller whose role the method's service is not for.
+    std::function<absl::Status(const CallContext&, const Message&, Message*)> unary;
+    std::function<absl::Status(const CallContext&, ServerStream&)> stream;
+  };
+  using Routes = absl::flat_hash_map<const google::protobuf::Descriptor*, Route>;
+
+  // `handler` is called as handler(context, request, &response).
+  template <typename Request, typename Response, typename Handler>
+  void AddUnary(Handler handler) {
+    Add(Request::descriptor(),
+        {.unary = [handler = std::move(handler)](const CallContext& context, const Message& request,
+                                                 Message* response) {
+          return handler(context, static_cast<const Request&>(request),
+                         static_cast<Response*>(response));
+        }});
+  }
+
+  // For a method that streams in either direction, or both.
+  template <typename Request>
+  void AddStream(std::function<absl::Status(const CallContext&, ServerStream&)> handler) {
+    Add(Request::descriptor(), {.stream = std::move(handler)});
+  }
+
+  absl::Status Dispatch(const CallContext& context, const Message& request,
+                        Message* response) const;
+
+  // By request type.
+  const Routes& routes() const { return routes_; }
+
+ private:
+  void Add(const google::protobuf::Descriptor* request, Route route);
+
+  Routes routes_;
+};
+
+}  // namespace sepset
