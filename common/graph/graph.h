@@ -25,6 +25,7 @@ class Graph {
   // In ascending order.
   std::span<const Node> neighbours(Node node) const { return neighbours_[node]; }
   bool HasEdge(Node a, Node b) const;
+  bool IsClique(std::span<const Node> nodes) const;
   // Every edge once, with a < b, in ascending order.
   std::vector<Edge> Edges() const;
 
