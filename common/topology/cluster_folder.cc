@@ -1,0 +1,51 @@
+#include "common/topology/cluster_folder.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+#include <system_error>
+
+namespace sepset {
+namespace {
+
+namespace fs = std::filesystem;
+
+// FNV-1a. Abseil's hash differs between runs, and the standard one may differ between builds.
+uint64_t StableHash(const std::string& text) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
+  return hash;
+}
+
+fs::path RuntimeFolder() {
+  std::error_code error;
+  const char* runtime = std::getenv("XDG_RUNTIME_DIR");
+  if (runtime != nullptr && fs::is_directory(runtime, error)) return runtime;
+  const fs::path temporary = fs::temp_directory_path(error);
+  return error ? "/tmp" : temporary;
+}
+
+}  // namespace
+
+absl::StatusOr<fs::path> ClusterFolder(const fs::path& system_path) {
+  // Weakly, so that a cluster can be stopped after its system file has gone.
+  std::error_code error;
+  const fs::path canonical = fs::weakly_canonical(fs::absolute(system_path, error), error);
+  if (error) return InvalidArgument("{}: {}", system_path.string(), error.message());
+
+  const fs::path folder = fs::absolute(RuntimeFolder(), error) /
+                          fmt::format("sepset-{}-{:016x}", geteuid(), StableHash(canonical));
+  struct stat found{};
+  if (lstat(folder.c_str(), &found) == 0 &&
+      (!S_ISDIR(found.st_mode) || found.st_uid != geteuid() || (found.st_mode & 077) != 0)) {
+    return PermissionDenied(
+        "{} is not a folder of yours alone; remove it, or set XDG_RUNTIME_DIR to a private folder",
+        folder.string());
+  }
+  return folder;
+}
+
+}  // namespace sepset
