@@ -1,0 +1,58 @@
+// The system file: which agents there are and what they share. See docs/system-file.md.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/status.h"
+
+namespace sepset {
+
+struct System {
+  // Has a model, or else an address. ReadSystem resolves paths, and that of a "unix:" address,
+  // against the folder of the file.
+  struct Agent {
+    std::string name;
+    std::filesystem::path model;
+    std::string address;
+    std::filesystem::path certificate;
+    friend bool operator==(const Agent&, const Agent&) = default;
+  };
+  struct Link {
+    std::string a, b;
+    std::vector<std::string> shared;  // Sorted. Empty in a sensing system.
+    friend bool operator==(const Link&, const Link&) = default;
+  };
+  struct Sensing {
+    enum class Forward { kAll, kOwn };
+    std::vector<std::string> events;
+    Forward forward = Forward::kAll;
+    friend bool operator==(const Sensing&, const Sensing&) = default;
+  };
+
+  // Whether the agents are models to start here, rather than running daemons.
+  bool local() const { return agents.empty() || agents.front().address.empty(); }
+  friend bool operator==(const System&, const System&) = default;
+
+  std::vector<Agent> agents;  // In the order of the file, as are the links.
+  std::vector<Link> links;
+  std::map<std::string, std::string> owners;  // From a shared variable to an agent.
+  std::optional<Sensing> sensing;
+};
+
+// Reads a system file and checks its topology. A model's file (see IsModelFile) gives a system of
+// one agent, named after the file without its extensions. No model is opened.
+absl::StatusOr<System> ReadSystem(const std::filesystem::path& path);
+
+// A system file. Paths are written as they are, so give them relative to where it will be saved.
+std::string ToYaml(const System& system);
+
+// Agents' names go into gRPC metadata, file names and "agent/name", so a file may give only up to
+// 64 ASCII letters, digits, '_', '-' and '.', with no '-' or '.' first.
+absl::Status CheckAgentName(std::string_view name);
+
+}  // namespace sepset
