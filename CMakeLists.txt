@@ -13,6 +13,7 @@ include(cmake/Targets.cmake)
 
 # Each folder depends only on those above it.
 add_subdirectory(common/base)
+add_subdirectory(common/cli)
 add_subdirectory(common/graph)
 add_subdirectory(common/model)
 add_subdirectory(common/engine)

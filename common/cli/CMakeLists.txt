@@ -1,0 +1,12 @@
+find_package(nlohmann_json CONFIG REQUIRED)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
+
+# What both programs need in order to talk to a person or a script.
+sepset_library(cli
+  SOURCES command_line.cc json.cc progress.cc table.cc
+  PUBLIC sepset_base
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::UTF8PROC Threads::Threads)
+# The parser runs once, and is slow to optimise.
+set_source_files_properties(command_line.cc PROPERTIES
+                            COMPILE_DEFINITIONS SEPSET_VERSION="${PROJECT_VERSION}"
+                            COMPILE_OPTIONS -O0)
