@@ -72,6 +72,10 @@ absl::StatusOr<std::string> ReadText(const std::filesystem::path& path, size_t m
   return text;
 }
 
+absl::Status NotUtf8Text() {
+  return InvalidArgument("the file is UTF-16 or binary; save it as UTF-8 text");
+}
+
 std::string FormatExtension(const std::filesystem::path& path) {
   const std::string last = Fold(path.extension().string());
   return last == ".gz" ? Fold(path.stem().extension().string()) : last;

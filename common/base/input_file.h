@@ -36,6 +36,9 @@ class InputFile {
 // The whole file, which may hold up to `max_bytes` after gunzip.
 absl::StatusOr<std::string> ReadText(const std::filesystem::path& path, size_t max_bytes);
 
+// The error for a file with null bytes, which is no text or else UTF-16.
+absl::Status NotUtf8Text();
+
 // The extension in lower case, such as ".bif", looking past a final ".gz".
 std::string FormatExtension(const std::filesystem::path& path);
 

@@ -10,19 +10,16 @@
 namespace sepset {
 namespace {
 
-// Weka and JavaBayes save XMLBIF as ".bif" too.
-absl::StatusOr<Model> ReadEitherBif(const formats::Source& source) {
-  return formats::ReadBif(source);
-}
-
 struct Format {
   std::string_view extension;
   absl::StatusOr<Model> (*read)(const formats::Source&);
 };
 
 constexpr Format kFormats[] = {
-    {".bif", ReadEitherBif},     {".net", formats::ReadNet},     {".hugin", formats::ReadNet},
-    {".oobn", formats::ReadNet}, {".graph", formats::ReadGraph},
+    {".bif", formats::ReadBif},    {".net", formats::ReadNet},  {".hugin", formats::ReadNet},
+    {".oobn", formats::ReadNet},   {".xml", formats::ReadXml},  {".xmlbif", formats::ReadXml},
+    {".bifxml", formats::ReadXml}, {".xbif", formats::ReadXml}, {".xml03", formats::ReadXml},
+    {".xdsl", formats::ReadXml},   {".uai", formats::ReadUai},  {".graph", formats::ReadGraph},
 };
 
 const Format* FormatOf(const std::filesystem::path& path) {
@@ -35,13 +32,26 @@ const Format* FormatOf(const std::filesystem::path& path) {
 absl::StatusOr<Model> ReadModel(const std::filesystem::path& path) {
   const Format* format = FormatOf(path);
   if (format == nullptr) {
-    std::string known;
-    for (const Format& each : kFormats) known += fmt::format("{} ", each.extension);
-    return InvalidArgument("{}: a model's file name ends in one of {}and then perhaps .gz",
-                           path.string(), known);
+    return InvalidArgument("{}: a model's file name ends in one of {}", path.string(),
+                           ModelExtensions());
   }
-  SEPSET_ASSIGN_OR_RETURN(std::string text, ReadText(path, kMaxModelBytes));
-  return format->read({path.string(), std::move(text)});
+  formats::Source source{path.string()};
+  SEPSET_ASSIGN_OR_RETURN(source.text, ReadText(path, kMaxModelBytes));
+  // Weka and JavaBayes save XMLBIF as ".bif" too.
+  if (format->read == formats::ReadXml ||
+      (format->read == formats::ReadBif && Trim(source.text).starts_with('<'))) {
+    return formats::ReadXml(source);
+  }
+  if (const size_t null = source.text.find('\0'); null != std::string::npos) {
+    return source.Locate(null, NotUtf8Text());
+  }
+  return format->read(source);
+}
+
+std::string ModelExtensions() {
+  std::string list;
+  for (const Format& format : kFormats) list += fmt::format("{}, ", format.extension);
+  return list + "perhaps followed by .gz";
 }
 
 bool IsModelFile(const std::filesystem::path& path) { return FormatOf(path) != nullptr; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
 #include "common/base/status.h"
 #include "common/model/model.h"
@@ -14,5 +15,8 @@ absl::StatusOr<Model> ReadModel(const std::filesystem::path& path);
 
 // Whether the extension is that of a model.
 bool IsModelFile(const std::filesystem::path& path);
+
+// Those extensions, for a message.
+std::string ModelExtensions();
 
 }  // namespace sepset

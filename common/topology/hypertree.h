@@ -6,9 +6,8 @@
 
 namespace sepset {
 
-// Checks that the links form a tree, that those that carry any one variable are connected, and that
-// an owner holds its variable. The links must join two different agents of the system. A sensing
-// system may form any graph.
+// Checks that the links form a tree, and that those that carry any one variable are connected. The
+// links must join agents of the system. A sensing system may form any graph.
 absl::Status CheckHypertree(const System& system);
 
 }  // namespace sepset

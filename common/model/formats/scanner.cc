@@ -77,9 +77,9 @@ absl::StatusOr<Token> Scanner::Name(const CharSet& stops) {
   return name;
 }
 
-void Scanner::Numbers(std::vector<double>& numbers) {
+void Scanner::Numbers(std::vector<double>& numbers, size_t until_size) {
   const char* const end = source_.text.data() + source_.text.size();
-  while (true) {
+  while (numbers.size() < until_size) {
     const char first = Peek();
     if (first == ';' || first == ')') return;
     double number = 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <deque>
 #include <string>
 #include <string_view>
@@ -53,7 +54,7 @@ class Scanner {
   // A string, or what Until gives if that is not empty.
   absl::StatusOr<Token> Name(const CharSet& stops);
   // Appends the numbers that come next, with or without commas.
-  void Numbers(std::vector<double>& numbers);
+  void Numbers(std::vector<double>& numbers, size_t until_size = SIZE_MAX);
 
   // "expected `what`, but found ...", about the next word.
   absl::Status Expected(std::string_view what);

@@ -1,0 +1,223 @@
+// Cases as spreadsheets, pandas and R save them.
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <csv.h>
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "common/model/formats/case_readers.h"
+#include "common/model/limits.h"
+
+namespace sepset::formats {
+namespace {
+
+constexpr int kNone = -1;
+
+// Gives the cells of lines to `on_cell`, without their quotes or the padding outside those.
+class Splitter {
+ public:
+  explicit Splitter(char separator) {
+    csv_init(&parser_, 0);
+    csv_set_delim(&parser_, separator);
+  }
+  Splitter(const Splitter&) = delete;
+  Splitter& operator=(const Splitter&) = delete;
+  ~Splitter() { csv_free(&parser_); }
+
+  // Returns whether a row ended. None does on a blank line, or within quotes.
+  template <typename OnCell>
+  bool Feed(std::string_view line, const OnCell& on_cell) {
+    struct Call {
+      const OnCell& on_cell;
+      bool ended = false;
+    } call{on_cell};
+    for (const std::string_view piece : {line, std::string_view("\n")}) {
+      csv_parse(
+          &parser_, piece.data(), piece.size(),
+          [](void* cell, size_t size, void* data) {
+            static_cast<Call*>(data)->on_cell(std::string_view(static_cast<char*>(cell), size));
+          },
+          [](int /*ending*/, void* data) { static_cast<Call*>(data)->ended = true; }, &call);
+    }
+    return call.ended;
+  }
+
+ private:
+  csv_parser parser_;
+};
+
+// A line that may be the header, split at one of the separators.
+struct Header {
+  int64_t line = 0;
+  char separator = ',';
+  std::vector<std::string> cells;
+  int filled = 0;
+  int variables = 0;  // Of the filled cells, those that name one.
+};
+
+Header SplitHeader(std::string_view text, int64_t line, const Vocabulary& vocabulary) {
+  Header best;
+  for (const char separator : {',', ';', '\t', '|'}) {
+    Header header{line, separator};
+    const bool ended = Splitter(separator).Feed(text, [&](std::string_view cell) {
+      header.cells.emplace_back(Trim(cell).empty() ? "" : cell);
+      if (header.cells.back().empty()) return;
+      ++header.filled;
+      if (!vocabulary.Matches(cell).empty()) ++header.variables;
+    });
+    if (!ended) {  // So that a quote that is never closed is reported as an unknown name.
+      header.cells.emplace_back(text);
+      ++header.filled;
+    }
+    if (separator == ',' || std::pair(header.variables, header.cells.size()) >
+                                std::pair(best.variables, best.cells.size())) {
+      best = std::move(header);
+    }
+  }
+  return best;
+}
+
+// States may share their names with variables, as they do in UAI. A case must not then pass for the
+// header, with the real, misspelt one for a title.
+bool CouldBeCase(const Header& header, const Vocabulary& vocabulary) {
+  absl::flat_hash_set<std::string> states;
+  for (const Vocabulary::Entry& entry : vocabulary.entries()) {
+    for (const std::string& state : entry.states) states.insert(Fold(state));
+  }
+  return std::ranges::all_of(header.cells, [&](const std::string& cell) {
+    return vocabulary.Matches(cell).empty() || states.contains(Fold(cell));
+  });
+}
+
+// The first of the top rows that names the most variables. Leaves `lines` just after it.
+absl::StatusOr<Header> FindHeader(LineReader& lines, const Vocabulary& vocabulary) {
+  Header best;
+  lines.Mark();
+  for (int rows = 0;
+       rows <= kMaxTitleRows && (best.variables < 2 || best.variables < best.filled);) {
+    SEPSET_ASSIGN_OR_RETURN(const std::optional<std::string_view> text, lines.Next());
+    if (!text) break;
+    if (Trim(*text).empty()) continue;
+    Header header = SplitHeader(*text, lines.number(), vocabulary);
+    ++rows;
+    if (best.filled == 0 ||
+        (header.variables > best.variables && !CouldBeCase(header, vocabulary))) {
+      best = std::move(header);
+    }
+  }
+  if (best.filled == 0) {
+    return lines.Locate(InvalidArgument("the file needs a header that names variables"));
+  }
+  SEPSET_RETURN_IF_ERROR(lines.RewindTo(best.line));
+  return best;
+}
+
+class CsvReader : public CaseReader {
+ public:
+  CsvReader(LineReader lines, Vocabulary vocabulary, char separator)
+      : lines_(std::move(lines)),
+        vocabulary_(std::move(vocabulary)),
+        separator_(separator),
+        splitter_(separator) {}
+
+  absl::Status SetColumns(const std::vector<std::string>& names) {
+    absl::flat_hash_set<VariableId> seen;
+    for (const std::string& name : names) {
+      Column& column = columns_.emplace_back();
+      if (name.empty()) continue;
+      const absl::StatusOr<VariableId> variable = vocabulary_.Find(name);
+      SEPSET_RETURN_IF_ERROR(lines_.Locate(variable.status()));
+      if (!seen.insert(*variable).second) {
+        return lines_.Locate(InvalidArgument("{} has two columns", Quoted(name)));
+      }
+      column.variable = *variable;
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  struct Column {
+    VariableId variable = kNone;
+    absl::flat_hash_map<std::string, int> states;  // Of the spellings met so far.
+  };
+
+  absl::StatusOr<bool> ReadCase(std::vector<Finding>& findings) override {
+    std::optional<std::string_view> line;
+    do {
+      SEPSET_ASSIGN_OR_RETURN(line, lines_.Next());
+      if (!line) return false;
+    } while (Trim(*line).empty() && line->find(separator_) == std::string_view::npos);
+
+    const int64_t first_line = lines_.number();
+    absl::Status status;
+    size_t column = 0;
+    const auto on_cell = [&](std::string_view cell) {
+      if (!cell.empty() && status.ok()) status = ReadCell(column, cell, findings);
+      ++column;
+    };
+    for (size_t bytes = 0; !splitter_.Feed(*line, on_cell);) {
+      bytes += line->size() + 1;
+      SEPSET_ASSIGN_OR_RETURN(line, lines_.Next());
+      if (!line || bytes > kMaxCaseBytes) {
+        status = InvalidArgument("a quote in this row is never closed");
+        break;
+      }
+    }
+    if (!status.ok()) return lines_.Locate(first_line, status);
+    ++cases_;
+    return true;
+  }
+
+  absl::Status ReadCell(size_t index, std::string_view cell, std::vector<Finding>& findings) {
+    if (index >= columns_.size() || columns_[index].variable == kNone) {
+      // pandas and R number the rows in a first column without a name, from 0 and from 1.
+      const int64_t number = index == 0 ? ParseCount(cell).value_or(kNone) : kNone;
+      if (number == cases_ || number == cases_ + 1 || Trim(cell).empty()) return absl::OkStatus();
+      return InvalidArgument("{} is in column {}, for which the header names no variable",
+                             Quoted(cell), index + 1);
+    }
+    Column& column = columns_[index];
+    auto known = column.states.find(absl::string_view(cell.data(), cell.size()));
+    if (known == column.states.end()) {
+      SEPSET_ASSIGN_OR_RETURN(const int state, StateOf(column.variable, cell));
+      // Padding can spell a state in endless ways.
+      if (column.states.size() > 4 * vocabulary_.entries()[column.variable].states.size() + 16) {
+        column.states.clear();
+      }
+      known = column.states.emplace(cell, state).first;
+    }
+    if (known->second != kNone) findings.push_back({column.variable, known->second});
+    return absl::OkStatus();
+  }
+
+  // kNone is "not observed".
+  absl::StatusOr<int> StateOf(VariableId variable, std::string_view cell) const {
+    static constexpr std::string_view kUnobserved[] = {"", "?", "*", "na", "n/a", "#n/a", "nan"};
+    if (std::ranges::count(kUnobserved, Fold(cell)) > 0 &&
+        vocabulary_.MatchingStates(variable, cell).empty()) {
+      return kNone;
+    }
+    return vocabulary_.FindState(variable, cell);
+  }
+
+  LineReader lines_;
+  Vocabulary vocabulary_;
+  char separator_;
+  Splitter splitter_;
+  std::vector<Column> columns_;
+  int64_t cases_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<CaseReader>> OpenCsv(LineReader lines,
+                                                    const Vocabulary& vocabulary) {
+  SEPSET_ASSIGN_OR_RETURN(const Header header, FindHeader(lines, vocabulary));
+  auto reader = std::make_unique<CsvReader>(std::move(lines), vocabulary, header.separator);
+  SEPSET_RETURN_IF_ERROR(reader->SetColumns(header.cells));
+  return reader;
+}
+
+}  // namespace sepset::formats

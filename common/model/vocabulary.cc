@@ -1,0 +1,238 @@
+#include "common/model/vocabulary.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "common/base/suggest.h"
+#include "common/base/text.h"
+
+namespace sepset {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+template <typename Fits>
+std::vector<int> StatesThat(const std::vector<std::string>& states, const Fits& fits) {
+  std::vector<int> found;
+  for (int state = 0; state < states.size(); ++state) {
+    if (fits(states[state])) found.push_back(state);
+  }
+  return found;
+}
+
+// Either side may hold '=', so this tries each. Of those that give a variable, the first that
+// `parse` accepts wins, or else the last has the most telling error.
+template <typename Result, typename Parse>
+absl::StatusOr<Result> ParseAssignment(const Vocabulary& vocabulary, std::string_view text,
+                                       std::string_view form, const Parse& parse) {
+  const size_t first = text.find('=');
+  if (first == kNowhere) return InvalidArgument("{} is not of the form {}", Quoted(text), form);
+  std::optional<absl::StatusOr<Result>> result;
+  for (size_t at = first; at != kNowhere && !(result && result->ok());
+       at = text.find('=', at + 1)) {
+    const std::vector<VariableId> matches = vocabulary.Matches(text.substr(0, at));
+    if (matches.size() == 1) result = parse(matches.front(), text.substr(at + 1));
+  }
+  if (result) return *std::move(result);
+  return vocabulary.Find(text.substr(0, first)).status();
+}
+
+// "STATE:W,...", where a state may hold commas and colons.
+absl::StatusOr<std::vector<double>> ParseNamedWeights(const Vocabulary& vocabulary,
+                                                      VariableId variable, std::string_view text) {
+  const Vocabulary::Entry& entry = vocabulary.entries()[variable];
+  std::vector<std::optional<double>> given(entry.states.size());
+  for (size_t end = 0; !text.empty();) {
+    end = std::min(text.find(',', end + 1), text.size());
+    const std::string_view item = text.substr(0, end);
+    const size_t colon = item.rfind(':');
+    const auto weight = colon == kNowhere ? std::nullopt : ParseNumber(item.substr(colon + 1));
+    if (!weight || vocabulary.MatchingStates(variable, item.substr(0, colon)).size() != 1) {
+      if (end < text.size()) continue;
+      SEPSET_RETURN_IF_ERROR(
+          vocabulary.FindState(variable, text.substr(0, text.find(':'))).status());
+      return InvalidArgument("the likelihood of {} needs STATE:WEIGHT, not {}", Quoted(entry.name),
+                             Quoted(item));
+    }
+    SEPSET_ASSIGN_OR_RETURN(const int state, vocabulary.FindState(variable, item.substr(0, colon)));
+    if (std::exchange(given[state], weight)) {
+      return InvalidArgument("the likelihood of {} gives {} twice", Quoted(entry.name),
+                             Quoted(entry.states[state]));
+    }
+    text.remove_prefix(std::min(end + 1, text.size()));
+    end = 0;
+  }
+  std::vector<double> weights;
+  for (const std::optional<double>& weight : given) {
+    if (!weight) {
+      return InvalidArgument("the likelihood of {} gives no weight to {}", Quoted(entry.name),
+                             Quoted(entry.states[weights.size()]));
+    }
+    weights.push_back(*weight);
+  }
+  return weights;
+}
+
+absl::StatusOr<std::vector<double>> ParseWeights(const Vocabulary::Entry& entry,
+                                                 const std::string& text) {
+  std::vector<double> weights;
+  for (const absl::string_view piece : absl::StrSplit(text, ',')) {
+    const std::string item(piece);
+    const std::optional<double> weight = ParseNumber(item);
+    if (!weight) {
+      return InvalidArgument("the likelihood of {} has {}, which is not a number",
+                             Quoted(entry.name), Quoted(item));
+    }
+    weights.push_back(*weight);
+  }
+  if (weights.size() == entry.states.size()) return weights;
+  return InvalidArgument("the likelihood of {} has {} weights for {} states ({})",
+                         Quoted(entry.name), weights.size(), entry.states.size(),
+                         absl::StrJoin(entry.states, ", "));
+}
+
+std::vector<Vocabulary::Entry> EntriesOf(const Model& model, std::string_view holder) {
+  std::vector<Vocabulary::Entry> entries;
+  entries.reserve(model.variables.size());
+  for (const Variable& variable : model.variables) {
+    entries.push_back({variable.name, variable.states});
+    if (!holder.empty()) entries.back().holders.emplace_back(holder);
+  }
+  return entries;
+}
+
+}  // namespace
+
+class Vocabulary::Index {
+ public:
+  explicit Index(std::vector<Entry> entries) : entries_(std::move(entries)) {}
+
+  const std::vector<Entry>& entries() const { return entries_; }
+
+  // Each index is built when it is first needed, and most runs need none or only the exact one.
+  std::vector<VariableId> Matches(std::string_view text, bool fold) const {
+    const auto key = [fold](std::string_view name) {
+      return fold ? Fold(name) : std::string(name);
+    };
+    Names& names = names_[fold];
+    std::call_once(built_[fold], [&] {
+      names.reserve(entries_.size());
+      for (VariableId id = 0; id < entries_.size(); ++id)
+        names[key(entries_[id].name)].push_back(id);
+    });
+    if (const auto found = names.find(key(text)); found != names.end()) {
+      return {found->second.begin(), found->second.end()};
+    }
+    std::vector<VariableId> matches;
+    for (size_t slash = text.find('/'); slash != kNowhere; slash = text.find('/', slash + 1)) {
+      const auto found = names.find(key(text.substr(slash + 1)));
+      if (found == names.end()) continue;
+      const std::string agent = key(text.substr(0, slash));
+      for (const VariableId id : found->second) {
+        if (std::ranges::count(entries_[id].holders, agent, key) > 0) matches.push_back(id);
+      }
+    }
+    return matches;
+  }
+
+ private:
+  using Names = absl::flat_hash_map<std::string, absl::InlinedVector<VariableId, 2>>;
+
+  std::vector<Entry> entries_;
+  mutable Names names_[2];  // As they are spelt, and folded.
+  mutable std::once_flag built_[2];
+};
+
+Vocabulary::Vocabulary(std::vector<Entry> entries)
+    : index_(std::make_shared<const Index>(std::move(entries))) {}
+
+Vocabulary::Vocabulary(const Model& model, std::string_view holder)
+    : Vocabulary(EntriesOf(model, holder)) {}
+
+const std::vector<Vocabulary::Entry>& Vocabulary::entries() const { return index_->entries(); }
+
+std::vector<VariableId> Vocabulary::Matches(std::string_view name) const {
+  std::vector<VariableId> matches = index_->Matches(name, false);
+  if (matches.empty()) matches = index_->Matches(name, true);
+  return matches;
+}
+
+absl::StatusOr<VariableId> Vocabulary::Find(std::string_view name) const {
+  const std::vector<VariableId> matches = Matches(name);
+  if (matches.size() == 1) return matches.front();
+  std::vector<std::string> choices;
+  for (const VariableId id : matches) {
+    const Entry& entry = entries()[id];
+    choices.push_back(Quoted((entry.holders.empty() ? "" : entry.holders[0] + "/") + entry.name));
+  }
+  if (!matches.empty()) {
+    return InvalidArgument("{} is ambiguous: write {}", Quoted(name),
+                           absl::StrJoin(choices, " or "));
+  }
+  for (const Entry& entry : entries()) {
+    choices.push_back(entry.name);
+    if (name.find('/') == kNowhere) continue;
+    for (const std::string& holder : entry.holders) choices.push_back(holder + "/" + entry.name);
+  }
+  return NotFound("unknown variable {}{}", Quoted(name), Suggest(name, choices));
+}
+
+std::vector<int> Vocabulary::MatchingStates(VariableId variable, std::string_view state) const {
+  const std::vector<std::string>& states = entries()[variable].states;
+  std::vector<int> found = StatesThat(states, [&](const auto& each) { return each == state; });
+  if (!found.empty()) return found;
+  const std::string folded = Fold(state);
+  found = StatesThat(states, [&](const auto& each) { return Fold(each) == folded; });
+  // Spreadsheets and pandas respell numbers, as 1.0 for 1 and 7 for 07.
+  const std::optional<double> number = ParseNumber(state);
+  if (!found.empty() || !number) return found;
+  return StatesThat(states, [&](const auto& each) { return ParseNumber(each) == number; });
+}
+
+absl::StatusOr<int> Vocabulary::FindState(VariableId variable, std::string_view state) const {
+  const std::vector<int> matches = MatchingStates(variable, state);
+  if (matches.size() == 1) return matches.front();
+  const Entry& entry = entries()[variable];
+  if (matches.empty()) {
+    return NotFound("{} has no state {}{}", Quoted(entry.name), Quoted(state),
+                    Suggest(state, entry.states));
+  }
+  return InvalidArgument("the state {} of {} is ambiguous: write {} or {}", Quoted(state),
+                         Quoted(entry.name), Quoted(entry.states[matches[0]]),
+                         Quoted(entry.states[matches[1]]));
+}
+
+absl::StatusOr<Finding> Vocabulary::ParseFinding(std::string_view text) const {
+  return ParseAssignment<Finding>(
+      *this, text, "VAR=STATE",
+      [&](VariableId variable, std::string_view value) -> absl::StatusOr<Finding> {
+        SEPSET_ASSIGN_OR_RETURN(const int state, FindState(variable, value));
+        return Finding{variable, state};
+      });
+}
+
+absl::StatusOr<Likelihood> Vocabulary::ParseLikelihood(std::string_view text) const {
+  return ParseAssignment<Likelihood>(
+      *this, text, "VAR=W1,W2,... or VAR=STATE:W,...",
+      [&](VariableId variable, std::string_view value) -> absl::StatusOr<Likelihood> {
+        const Entry& entry = entries()[variable];
+        SEPSET_ASSIGN_OR_RETURN(std::vector<double> weights,
+                                value.find(':') == kNowhere
+                                    ? ParseWeights(entry, std::string(value))
+                                    : ParseNamedWeights(*this, variable, value));
+        for (const double weight : weights) {
+          if (weight >= 0 && std::isfinite(weight)) continue;
+          return InvalidArgument("the likelihood of {} has {}; weights are finite and not negative",
+                                 Quoted(entry.name), weight);
+        }
+        return Likelihood{variable, std::move(weights)};
+      });
+}
+
+}  // namespace sepset
