@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <ostream>
 #include <random>
@@ -18,6 +19,26 @@ inline std::vector<Node> AllNodes(const Graph& graph) {
   std::vector<Node> nodes(graph.size());
   std::iota(nodes.begin(), nodes.end(), 0);
   return nodes;
+}
+
+// The positions of the set bits.
+inline std::vector<Node> NodesOf(unsigned mask) {
+  std::vector<Node> nodes;
+  for (; mask != 0; mask &= mask - 1) nodes.push_back(std::countr_zero(mask));
+  return nodes;
+}
+
+// The non-empty sets of nodes that pass `test` and lie in no other that does, in ascending order.
+template <typename Test>
+std::vector<std::vector<Node>> MaximalSets(const Graph& graph, Test test) {
+  std::vector<std::vector<Node>> sets;
+  for (unsigned mask = (1U << graph.size()) - 1; mask > 0; --mask) {
+    const std::vector<Node> nodes = NodesOf(mask);
+    const auto covers = [&](const auto& set) { return std::ranges::includes(set, nodes); };
+    if (std::ranges::none_of(sets, covers) && test(nodes)) sets.push_back(nodes);
+  }
+  std::ranges::sort(sets);
+  return sets;
 }
 
 inline Graph WithEdges(Graph graph, std::span<const Edge> edges) {
