@@ -10,3 +10,7 @@ find_package(yaml-cpp CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 # Debian ships no CMake package for Protocol Buffers, so this is CMake's own module.
 find_package(Protobuf REQUIRED)
+
+pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++)
+add_library(sepset::grpc INTERFACE IMPORTED)
+target_link_libraries(sepset::grpc INTERFACE grpc++_reflection PkgConfig::GRPC)

@@ -49,7 +49,8 @@ class GrpcServer {
     int max_concurrent_calls = 256;
     // The deadline of a unary call whose caller set none.
     absl::Duration default_timeout = absl::Minutes(10);
-    // If set, sees each call as its handler returns, on that handler's thread.
+    // If set, sees each call as its handler returns, on that handler's thread. A certificate
+    // that is turned away shows as a stranger's call to "Handshake".
     std::function<void(const FinishedCall&)> on_finished;
   };
 
@@ -63,7 +64,8 @@ class GrpcServer {
   virtual const std::string& address() const = 0;
 
   // Stops listening, cancels the calls that outlast `grace`, and removes the socket file. It waits
-  // for handlers to return, so first shut down the transports that they call through.
+  // for handlers to return, so first shut down the transports that they call through. Streams count
+  // as cancelled from the start.
   virtual void Shutdown(absl::Duration grace) = 0;
 };
 

@@ -19,6 +19,7 @@ struct Identity {
 
 struct CertificateInfo {
   std::string name;         // The subject's common name. For people only; nothing trusts it.
+  std::string pem;          // Encoded afresh, so that equal certificates have equal text.
   std::string fingerprint;  // SHA-256, as `openssl x509 -fingerprint -sha256` prints it.
   absl::Time valid_from;
   absl::Time expiry;

@@ -1,0 +1,39 @@
+// Decides who each of a listener's callers is. Private to this folder.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/rpc/grpc_server.h"
+
+namespace sepset {
+
+// Thread-safe.
+class Doorkeeper {
+ public:
+  static absl::StatusOr<Doorkeeper> Create(const GrpcServer::Options& options);
+
+  // The caller on a Unix socket that states this role, or none, and this name.
+  Caller FromClaim(std::optional<std::string_view> role, std::string_view name) const;
+
+  // The caller that a certificate, as CertificateInfo::pem, is pinned to. Fails for any other, and
+  // for one that is out of date.
+  absl::StatusOr<Caller> FromCertificate(const std::string& pem) const;
+
+ private:
+  struct Pinned {
+    Caller caller;
+    CertificateInfo certificate;
+    std::string description;
+  };
+
+  Caller Grant(Caller caller) const;
+
+  std::vector<Caller::Role> roles_;
+  absl::flat_hash_map<std::string, Pinned> pins_;
+};
+
+}  // namespace sepset

@@ -1,0 +1,306 @@
+// What holds on both kinds of socket.
+#include <absl/synchronization/barrier.h>
+#include <absl/synchronization/notification.h>
+
+#include <future>
+#include <vector>
+
+#include "echo.pb.h"
+#include "tests/rpc/fixture.h"
+
+namespace sepset::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
+
+class CallsTest : public RpcTest, public ::testing::WithParamInterface<bool> {
+ protected:
+  // Starts pump, on the address that it had before, if any.
+  void Serve(Role role = Role::kCoordinator) {
+    if (options_.address.empty()) options_.address = GetParam() ? "127.0.0.1:0" : Socket();
+    options_.roles = {role};
+    options_.identity = pump_;
+    options_.pins = {{client_.certificate_pem, {role}}};
+    server_ = Value(GrpcServer::Start(router_, options_));
+    options_.address = server_->address();
+    if (transport_) return;
+    transport_ = Value(GrpcTransport::Create(
+        {role}, {{"pump", {options_.address, pump_.certificate_pem}}}, client_));
+  }
+
+  // A watch that answers once, then waits to be cancelled.
+  void ServeWatch() {
+    router_.AddStream<v1::WatchRequest>([this](const CallContext&, ServerStream& stream) {
+      v1::WatchRequest request;
+      v1::WatchResponse response;
+      EXPECT_TRUE(stream.Read(&request));
+      response.set_error(request.query().variables(0));
+      EXPECT_FALSE(stream.Read(&request));
+      stream.Write(response);
+      while (!stream.cancelled()) absl::SleepFor(absl::Milliseconds(1));
+      released_.Notify();
+      return absl::OkStatus();
+    });
+    Serve(Role::kOwner);
+  }
+
+  std::unique_ptr<ClientStream> OpenWatch() {
+    v1::WatchRequest request;
+    request.mutable_query()->add_variables("flow");
+    auto stream = Value(transport_->OpenStream("pump", request, absl::InfiniteFuture()));
+    v1::WatchResponse response;
+    EXPECT_TRUE(stream->Read(&response));
+    EXPECT_EQ(response.error(), "flow");
+    return stream;
+  }
+
+  // Starts a call whose handler runs until `released_`.
+  std::future<absl::Status> ServeAndBlock() {
+    OnVerify([this](const CallContext&, uint64_t block) {
+      if (block) {
+        entered_.Notify();
+        released_.WaitForNotification();
+      }
+      return absl::OkStatus();
+    });
+    Serve();
+    auto call = std::async(std::launch::async, [this] { return Verify(*transport_, 1); });
+    entered_.WaitForNotification();
+    return call;
+  }
+
+  const Identity pump_ = Value(GenerateIdentity("pump"));
+  const Identity client_ = Value(GenerateIdentity("client"));
+  absl::Notification entered_;
+  absl::Notification released_;
+  GrpcServer::Options options_;
+  std::unique_ptr<GrpcTransport> transport_;
+  std::unique_ptr<GrpcServer> server_;
+};
+
+INSTANTIATE_TEST_SUITE_P(Sockets, CallsTest, ::testing::Bool(),
+                         [](const auto& info) { return info.param ? "Tls" : "Unix"; });
+
+TEST_P(CallsTest, HandlersErrorsArriveUnchanged) {
+  const std::string message = "valve: débit, 100%\n" + std::string(50'000, 'x');
+  OnVerify([&](const CallContext&, uint64_t code) {
+    return absl::Status(static_cast<absl::StatusCode>(code), message);
+  });
+  Serve();
+  for (int code = 1; code <= 16; ++code) {
+    EXPECT_EQ(Verify(*transport_, code),
+              absl::Status(static_cast<absl::StatusCode>(code), message));
+  }
+}
+
+TEST_P(CallsTest, AnExceptionsTextStaysWithTheAgent) {
+  OnVerify([](const CallContext&, uint64_t) -> absl::Status { throw std::out_of_range("secret"); });
+  Serve();
+  EXPECT_EQ(Verify(*transport_), absl::InternalError("an agent failed unexpectedly"));
+}
+
+TEST_P(CallsTest, CallsOverlapAndEachHasItsOwnStatus) {
+  constexpr int kCalls = 20;
+  absl::Barrier all_under_way(kCalls);
+  router_.AddUnary<v1::TriangulateRequest, v1::TriangulateResponse>(
+      [&](const CallContext&, const auto& request, auto* response) {
+        all_under_way.Block();
+        response->set_rounds(request.compilation());
+        return absl::OkStatus();
+      });
+  Serve();
+  std::vector<v1::TriangulateRequest> requests(kCalls);
+  std::vector<v1::TriangulateResponse> responses(kCalls);
+  std::vector<Call> calls;
+  for (int i = 0; i < kCalls; ++i) {
+    requests[i].set_compilation(i);
+    calls.push_back({"pump", &requests[i], &responses[i]});
+  }
+  v1::BuildRequest unserved;
+  v1::BuildResponse unused;
+  calls.push_back({"pump", &unserved, &unused});
+  calls.push_back({"valve", &unserved, &unused});
+  transport_->CallAll(calls, Eventually());
+  for (int i = 0; i < kCalls; ++i) {
+    EXPECT_OK(calls[i].status);
+    EXPECT_EQ(responses[i].rounds(), i);
+  }
+  EXPECT_THAT(Error(calls[kCalls].status), StartsWith("pump has no such method"));
+  EXPECT_THAT(Error(calls[kCalls + 1].status), StartsWith("valve cannot be reached"));
+}
+
+TEST_P(CallsTest, CarriesABeliefOverSixteenMillionEntries) {
+  constexpr int kEntries = 1 << 24;
+  router_.AddUnary<v1::DistributeBeliefRequest, v1::DistributeBeliefResponse>(
+      [](const CallContext&, const auto& request, auto*) {
+        const auto& values = request.report().belief().values();
+        return Aborted("{} {}", values.size(), values[kEntries - 1]);
+      });
+  Serve(Role::kNeighbour);
+  v1::DistributeBeliefRequest request;
+  request.mutable_report()->mutable_belief()->mutable_values()->Resize(kEntries, 0.25);
+  v1::DistributeBeliefResponse response;
+  EXPECT_EQ(Error(transport_->CallOne("pump", request, &response, Eventually())), "16777216 0.25");
+}
+
+TEST_P(CallsTest, RefusesTextThatIsNotUtf8) {
+  AddOneOfEach();
+  Serve(Role::kOwner);
+  v1::RetractRequest request;
+  request.add_variables("d\xe9");
+  v1::RetractResponse response;
+  EXPECT_THAT(Error(transport_->CallOne("pump", request, &response, Eventually())),
+              HasSubstr("not UTF-8"));
+}
+
+TEST_P(CallsTest, DeadlinesShrinkThroughAHundredNestedCalls) {
+  std::vector<absl::Time> deadlines(101);
+  OnVerify([&](const CallContext& context, uint64_t depth) {
+    deadlines[depth] = context.deadline;
+    return depth == 100 ? absl::OkStatus() : Verify(*transport_, depth + 1, context.deadline);
+  });
+  Serve();
+  // gRPC alone would round this up by most of a second at each level.
+  const absl::Time deadline = absl::Now() + absl::Seconds(200.1);
+  ASSERT_OK(Verify(*transport_, 0, deadline));
+  EXPECT_LT(deadlines[100], deadline);
+  EXPECT_GT(deadlines[100], deadline - absl::Seconds(6));
+}
+
+TEST_P(CallsTest, ACallWithoutADeadlineGetsTheDefault) {
+  absl::Time seen;
+  OnVerify([&](const CallContext& context, uint64_t) {
+    seen = context.deadline;
+    return absl::OkStatus();
+  });
+  Serve();
+  const absl::Time before = absl::Now();
+  ASSERT_OK(Verify(*transport_, 0, absl::InfiniteFuture()));
+  EXPECT_GE(seen, before + options_.default_timeout);
+  EXPECT_LE(seen, absl::Now() + options_.default_timeout);
+}
+
+TEST_P(CallsTest, AMissedDeadlineNamesTheAgent) {
+  OnVerify([&](const CallContext&, uint64_t) {
+    released_.WaitForNotification();
+    return absl::OkStatus();
+  });
+  Serve();
+  EXPECT_EQ(Verify(*transport_, 0, absl::Now() + absl::Milliseconds(50)),
+            absl::DeadlineExceededError("pump did not answer in time"));
+  released_.Notify();
+}
+
+TEST_P(CallsTest, RefusesCallsBeyondTheLimit) {
+  options_.max_concurrent_calls = 1;
+  auto call = ServeAndBlock();
+  const absl::Status refused = Verify(*transport_);
+  released_.Notify();
+  EXPECT_TRUE(absl::IsResourceExhausted(refused));
+  EXPECT_THAT(Error(refused), AllOf(StartsWith("pump"), HasSubstr("limit of 1 calls")));
+  EXPECT_OK(call.get());
+  EXPECT_OK(Verify(*transport_));
+}
+
+TEST_P(CallsTest, NamesADeadAgentAndFindsItAgain) {
+  OnVerify(Succeed);
+  Serve();
+  ASSERT_OK(Verify(*transport_));
+  server_.reset();
+  Serve();
+  EXPECT_OK(Verify(*transport_));  // Though the transport still held the old connection.
+
+  server_.reset();
+  const absl::Status dead = Verify(*transport_);
+  EXPECT_TRUE(absl::IsUnavailable(dead));
+  EXPECT_THAT(Error(dead), StartsWith("pump cannot be reached at " + options_.address));
+
+  auto early = std::async(std::launch::async, [this] { return Verify(*transport_); });
+  early.wait_for(std::chrono::milliseconds(20));  // Lets it find nobody there first.
+  Serve();
+  EXPECT_OK(early.get());
+}
+
+TEST_P(CallsTest, ShuttingDownTheTransportCancelsItsCalls) {
+  auto call = ServeAndBlock();
+  transport_->Shutdown();
+  EXPECT_TRUE(absl::IsCancelled(call.get()));
+  EXPECT_TRUE(absl::IsCancelled(Verify(*transport_)));
+  released_.Notify();
+}
+
+TEST_P(CallsTest, AServerThatIsShuttingDownFinishesOldCallsAndTakesNoNewOnes) {
+  auto call = ServeAndBlock();
+  auto stopped = std::async(std::launch::async, [this] { server_->Shutdown(absl::Hours(1)); });
+  absl::Status status;
+  while (status.ok()) status = Verify(*transport_);
+  released_.Notify();
+  EXPECT_TRUE(absl::IsUnavailable(status));
+  EXPECT_OK(call.get());
+}
+
+TEST_P(CallsTest, TheHookSeesEachCall) {
+  std::vector<std::string> seen;
+  options_.on_finished = [&](const GrpcServer::FinishedCall& call) {
+    EXPECT_EQ(call.caller.role, Role::kCoordinator);
+    seen.push_back(fmt::format("{} {}", call.method, absl::StatusCodeToString(call.status.code())));
+  };
+  AddOneOfEach();
+  Serve();
+  Reached(*transport_);
+  EXPECT_THAT(seen, ElementsAre("ShareMarks PERMISSION_DENIED", "Verify ABORTED",
+                                "Retract PERMISSION_DENIED"));
+}
+
+TEST_P(CallsTest, StreamsBothWays) {
+  router_.AddStream<EchoRequest>([](const CallContext&, ServerStream& stream) {
+    EchoResponse response;
+    for (EchoRequest request; stream.Read(&request); stream.Write(response)) {
+      response.mutable_text()->append(request.text());
+    }
+    return Unavailable("no more");
+  });
+  Serve(Role::kOwner);
+  EchoRequest request;
+  request.set_text("a");
+  const auto stream = Value(transport_->OpenStream("pump", request, Eventually()));
+  EchoResponse response;
+  ASSERT_TRUE(stream->Read(&response));
+  request.set_text("b");
+  ASSERT_TRUE(stream->Write(request));
+  ASSERT_TRUE(stream->Read(&response));
+  EXPECT_EQ(response.text(), "ab");
+  stream->CloseWrites();
+  EXPECT_FALSE(stream->Read(&response));
+  EXPECT_EQ(stream->Finish(), absl::UnavailableError("no more"));
+}
+
+TEST_P(CallsTest, DroppingAStreamFreesItsHandler) {
+  ServeWatch();
+  OpenWatch();
+  EXPECT_TRUE(released_.WaitForNotificationWithDeadline(Eventually()));
+}
+
+TEST_P(CallsTest, ACancelledStreamSaysSo) {
+  ServeWatch();
+  const auto stream = OpenWatch();
+  stream->Cancel();
+  v1::WatchResponse response;
+  EXPECT_FALSE(stream->Read(&response));
+  EXPECT_TRUE(absl::IsCancelled(stream->Finish()));
+}
+
+TEST_P(CallsTest, AnOpenStreamDoesNotHoldUpShutdown) {
+  ServeWatch();
+  const auto stream = OpenWatch();
+  server_->Shutdown(absl::Hours(1));
+  v1::WatchResponse response;
+  EXPECT_FALSE(stream->Read(&response));
+  EXPECT_THAT(Error(stream->Finish()), StartsWith("pump cannot be reached"));
+}
+
+}  // namespace
+}  // namespace sepset::testing
