@@ -1,6 +1,7 @@
 #include "common/graph/graph.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 
@@ -51,10 +52,11 @@ std::vector<Edge> Graph::AddEdges(std::span<const Edge> edges) {
 
   for (auto arc = arcs.begin(); arc != arcs.end();) {
     const Node from = arc->a;
-    std::vector<Node>& list = neighbours_[from];
-    const auto old_size = std::ssize(list);
-    for (; arc != arcs.end() && arc->a == from; ++arc) list.push_back(arc->b);
-    std::inplace_merge(list.begin(), list.begin() + old_size, list.end());
+    std::vector<Node> added;
+    for (; arc != arcs.end() && arc->a == from; ++arc) added.push_back(arc->b);
+    std::vector<Node> merged(neighbours_[from].size() + added.size());
+    std::ranges::merge(neighbours_[from], added, merged.begin());
+    neighbours_[from] = std::move(merged);
   }
   std::erase_if(arcs, [](Edge arc) { return arc.a > arc.b; });
   return arcs;

@@ -189,18 +189,19 @@ double GreedyPiece::Eliminate(double noise, double limit) {
 // Puts the nodes back, last first. Each extends its parent's clique if it adjoins all of that.
 std::vector<JunctionTree::Clique> GreedyPiece::Cliques() {
   std::vector<JunctionTree::Clique> cliques;
-  for (auto node = order_.rbegin(); node != order_.rend(); ++node) {
-    NodeState& state = nodes_[*node];
+  while (eliminated_ > 0) {
+    const Node node = order_[--eliminated_];
+    NodeState& state = nodes_[node];
     state.home = state.parent < 0 ? -1 : nodes_[state.parent].home;
     if (state.home < 0 || std::ssize(cliques[state.home].nodes) > state.degree) {
       cliques.push_back({.parent = state.home});
       state.home = static_cast<int>(cliques.size()) - 1;
       cliques.back().nodes.reserve(state.degree + 2);
-      ForEach([&](int w) { return Row(*node)[w] & remaining_[w]; },
+      ForEach([&](int w) { return Row(node)[w] & remaining_[w]; },
               [&](Node later) { cliques.back().nodes.push_back(later); });
     }
-    cliques[state.home].nodes.push_back(*node);
-    Set(remaining_.data(), *node);
+    cliques[state.home].nodes.push_back(node);
+    Set(remaining_.data(), node);
   }
   return cliques;
 }
