@@ -1,0 +1,7 @@
+find_package(hwy CONFIG REQUIRED)
+
+sepset_library(engine
+  SOURCES belief_layout.cc draft_tree.cc engine.cc join_tree.cc kernels.cc plan.cc program.cc schedule.cc
+          scope.cc tables.cc workspace.cc zeros.cc
+  PUBLIC sepset_base
+  PRIVATE absl::inlined_vector hwy::hwy TBB::tbb)

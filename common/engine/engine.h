@@ -86,6 +86,8 @@ class Engine {
   virtual absl::Status Validate(int link, int cases, const Belief& belief) const = 0;
   // The multiplications that all the marginals of one case take.
   virtual int64_t work_per_case() const = 0;
+  // How many cases Evaluate answers at a time: a power of two, at most 16.
+  virtual int lanes() const = 0;
 };
 
 }  // namespace sepset

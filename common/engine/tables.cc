@@ -1,0 +1,186 @@
+#include "common/engine/tables.h"
+
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <cfenv>
+#include <new>
+#include <type_traits>
+
+#include "common/engine/wide.h"
+
+namespace sepset::inference {
+namespace {
+
+constexpr int kRangeFlags = FE_UNDERFLOW | FE_OVERFLOW;
+
+// A table is rescaled when its maximum leaves this band, which leaves most of a double's range to
+// the differences between entries.
+constexpr double kLeastMaximum = 0x1p-48;
+constexpr double kGreatestMaximum = 0x1p48;
+
+// A step is shared among threads in parts of at least this many terms.
+constexpr int64_t kTermsPerPart = 100'000;
+constexpr int64_t kMaxParts = 64;
+
+void* Allocate(size_t bytes) {
+  constexpr size_t kCacheLine = 64;
+  constexpr size_t kHugePage = size_t{1} << 21;
+  const size_t alignment = bytes < kHugePage / 2 ? kCacheLine : kHugePage;
+  bytes = (bytes / alignment + 1) * alignment;
+  void* memory = std::aligned_alloc(alignment, bytes);
+  if (memory == nullptr) throw std::bad_alloc();
+#ifdef MADV_HUGEPAGE
+  // Only advice: without it there are more page faults and more misses in the TLB.
+  if (alignment == kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+  return memory;
+}
+
+}  // namespace
+
+bool TakeRangeError() {
+  if (std::fetestexcept(kRangeFlags) == 0) return false;
+  std::feclearexcept(kRangeFlags);
+  return true;
+}
+
+template <typename Number>
+Tables<Number>::Tables(const Plan& plan, const Placement& placement, int max_lanes)
+    : plan_(plan),
+      placement_(placement),
+      arena_(static_cast<Number*>(Allocate(placement.entries * max_lanes * sizeof(Number))),
+             &std::free) {}
+
+template <typename Number>
+void Tables<Number>::Reset(int lanes, Semiring semiring) {
+  lanes_ = lanes;
+  semiring_ = semiring;
+  kernels_ = KernelsFor<Number>(lanes, semiring);
+  scales_.resize(plan_.sizes.size() * lanes);
+  times_.assign(plan_.sizes.size(), 0);
+  spoilt_.assign(plan_.sizes.size(), false);
+  SetToOnes(plan_.schedule.ones);
+  for (const int table : plan_.evidence_tables) SetToOnes(table);
+  for (const Plan::Link& link : plan_.links) {
+    for (const int table : link.input_tables) SetToOnes(table);
+  }
+}
+
+template <typename Number>
+void Tables<Number>::SetToOnes(int input) {
+  std::fill_n(values(input), count(input), Number(1));
+  std::fill_n(scales(input), lanes_, 0);
+  MarkChanged(input);
+}
+
+template <typename Number>
+bool Tables<Number>::Update(std::span<const int> steps, bool use_threads) {
+  const bool is_batch = placement_.reuses_memory;
+  for (const int index : steps) {
+    const Schedule::Step& step = plan_.schedule.steps[index];
+    const int64_t time = times_[step.output];
+    bool stale = time == 0 || (is_batch && plan_.schedule.tables[step.output].transient);
+    for (const int input : step.input_tables()) stale |= times_[input] > time;
+    if (stale) {
+      Run(step, use_threads);
+      times_[step.output] = ++now_;
+      ++steps_run_;
+    }
+    if (is_batch || !std::is_same_v<Number, double>) continue;
+    if (stale) spoilt_[step.output] = TakeRangeError();
+    if (spoilt_[step.output]) return false;
+  }
+  return true;
+}
+
+template <typename Number>
+void Tables<Number>::Run(const Schedule::Step& step, bool use_threads) {
+  const Program& program = plan_.ProgramOf(step);
+  typename Kernels<Number>::Call call{.program = &program,
+                                      .output = values(step.output),
+                                      .end_block = program.block_count(),
+                                      .end_row = program.rows.size()};
+  const int lanes = lanes_;
+  int64_t* const scale = scales(step.output);
+  std::fill_n(scale, lanes, 0);
+  for (int i = 0; i < step.input_count; ++i) {
+    call.inputs[i] = values(step.inputs[i]);
+    const int64_t* const input_scale = scales(step.inputs[i]);
+    for (int lane = 0; lane < lanes; ++lane) scale[lane] += input_scale[lane];
+  }
+  std::array<Number, kMaxLanes> maxima;
+  if (use_threads && program.terms_run() >= 2 * kTermsPerPart) {
+    RunInParallel(call, maxima.data());
+  } else {
+    kernels_.Run(call, maxima.data());
+  }
+  if constexpr (std::is_same_v<Number, double>) {
+    const auto drifted = [](double x) {
+      return (x < kLeastMaximum && x > 0) || x > kGreatestMaximum;
+    };
+    if (std::any_of(maxima.begin(), maxima.begin() + lanes, drifted)) {
+      Normalise(step.output, maxima.data(), call.output, scale);
+    }
+  }
+}
+
+// Each output is summed by one thread in the usual order, so the result is the same.
+template <typename Number>
+void Tables<Number>::RunInParallel(const typename Kernels<Number>::Call& whole,
+                                   Number* maxima) const {
+  struct Result {
+    std::array<Number, kMaxLanes> maxima;
+    bool range_error;
+  };
+  const Program& program = *whole.program;
+  const int64_t runs = whole.end_block / program.repeats;
+  const int64_t units = runs > 1 ? runs : whole.end_row;
+  std::vector<Result> results(std::min({program.terms_run() / kTermsPerPart, units, kMaxParts}));
+  bool range_error = TakeRangeError();
+  // Isolated, so that this thread does not take up another evaluation while it waits.
+  tbb::this_task_arena::isolate([&] {
+    tbb::parallel_for(size_t{0}, results.size(), [&](size_t part) {
+      auto call = whole;
+      const size_t begin = units * part / results.size();
+      const size_t end = units * (part + 1) / results.size();
+      if (runs > 1) {
+        call.first_block = begin * program.repeats;
+        call.end_block = end * program.repeats;
+      } else {
+        call.first_row = begin;
+        call.end_row = end;
+      }
+      TakeRangeError();
+      kernels_.Run(call, results[part].maxima.data());
+      results[part].range_error = TakeRangeError();
+    });
+  });
+  TakeRangeError();
+  std::fill_n(maxima, lanes_, Number());
+  for (const Result& result : results) {
+    range_error |= result.range_error;
+    for (int lane = 0; lane < lanes_; ++lane) {
+      maxima[lane] = std::max(maxima[lane], result.maxima[lane]);
+    }
+  }
+  if (range_error) std::feraiseexcept(FE_UNDERFLOW);
+}
+
+template <typename Number>
+void Tables<Number>::Normalise(int table, Number* maxima, Number* output, int64_t* scales) const {
+  for (int lane = 0; lane < lanes_; ++lane) {
+    const int64_t power = Exponent(maxima[lane]);
+    scales[lane] += power;
+    maxima[lane] = Shift(Number(1), power);
+  }
+  kernels_.divide(values(table), plan_.sizes[table], nullptr, maxima, output);
+}
+
+template class Tables<double>;
+template class Tables<Wide>;
+
+}  // namespace sepset::inference

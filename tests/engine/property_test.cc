@@ -1,0 +1,123 @@
+// Random problems, against enumeration.
+
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <thread>
+
+#include "tests/engine/subnet.h"
+#include "tests/support/status.h"
+
+namespace sepset::testing {
+namespace {
+
+// Goes through every number of lanes, with nodes that are all dense, all sparse or mixed.
+inference::Tuning TuningFor(int seed) {
+  return {.max_sparse_density = std::array{-1.0, 0.6, 1.0}[seed % 3], .max_lanes = 1 << seed % 5};
+}
+
+void CheckBatches(int seeds, int max_cases, const Generator::Options& options) {
+  for (int seed = 0; seed < seeds && !::testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE(::testing::Message() << "seed " << seed);
+    Generator generator(seed, options);
+    const Subnet subnet = generator.NewSubnet();
+    const std::unique_ptr<Engine> engine = subnet.Compile(TuningFor(seed));
+    // The second question of each kind meets the tables that the first left behind.
+    for (const Semiring semiring : {Semiring::kSum, Semiring::kSum, Semiring::kMax}) {
+      const Cases cases = generator.NewCases(subnet.problem, 1 + generator.Below(max_cases));
+      const Beliefs incoming = generator.NewBeliefs(subnet.problem, cases.size());
+      const Question question = subnet.Everything(cases, incoming, semiring);
+      const Answer answer = engine->Evaluate(question);
+      for (int link = 0; link < options.links; ++link) {
+        ASSERT_OK(engine->Validate(link, cases.size(), *answer.outgoing[link]));
+      }
+      subnet.Check(question, answer);
+    }
+  }
+}
+
+TEST(Batches, WithoutLinks) { CheckBatches(60, 20, {}); }
+TEST(Batches, WithZeros) { CheckBatches(60, 20, {.zeros = 0.35}); }
+TEST(Batches, WithLinks) { CheckBatches(90, 20, {.variables = 6, .links = 3, .zeros = 0.15}); }
+TEST(Batches, WithManyLinks) { CheckBatches(15, 3, {.variables = 5, .links = 12}); }
+
+TEST(Batches, WithCliquesOfManyBlocks) {
+  CheckBatches(30, 2, {.variables = 8, .max_states = 5, .max_scope = 6, .zeros = 0.3});
+}
+
+TEST(Batches, WithNumbersBeyondTheRangeOfDoubles) {
+  CheckBatches(90, 11, {.variables = 5, .links = 2, .zeros = 0.1, .max_exponent = 300});
+}
+
+TEST(Batches, OnEveryInstructionSet) {
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target | HWY_STATIC_TARGET);
+    CheckBatches(15, 20, {.variables = 5, .links = 2, .zeros = 0.2});
+    CheckBatches(5, 20, {.variables = 4, .links = 1, .max_exponent = 200});
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(Batches, GiveTheSameBitsWhateverTheLanesOrThreads) {
+  for (int seed = 0; seed < 20; ++seed) {
+    Generator generator(seed, {.variables = 12, .links = 2, .zeros = 0.1, .max_exponent = 40});
+    const Subnet subnet = generator.NewSubnet();
+    const Cases cases = generator.NewCases(subnet.problem, 37);
+    const Beliefs incoming = generator.NewBeliefs(subnet.problem, cases.size());
+    const Question question = subnet.Everything(cases, incoming);
+    const Answer expected = subnet.Compile({.max_lanes = 1})->Evaluate(question);
+    const std::unique_ptr<Engine> engine = subnet.Compile();
+    std::vector<Answer> answers(3);
+    std::vector<std::thread> threads;
+    threads.reserve(answers.size());
+    for (Answer& answer : answers)
+      threads.emplace_back([&] { answer = engine->Evaluate(question); });
+    for (std::thread& thread : threads) thread.join();
+    for (const Answer& answer : answers) {
+      EXPECT_EQ(answer.marginals, expected.marginals) << "seed " << seed;
+      EXPECT_EQ(answer.log_probabilities, expected.log_probabilities) << "seed " << seed;
+      EXPECT_EQ(*answer.outgoing[0], *expected.outgoing[0]) << "seed " << seed;
+    }
+  }
+}
+
+// Findings, likelihoods and beliefs come and go, between questions that ask for different things.
+void CheckSessions(const Generator::Options& options) {
+  for (int seed = 0; seed < 40 && !::testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE(::testing::Message() << "seed " << seed);
+    Generator generator(seed, options);
+    const Subnet subnet = generator.NewSubnet();
+    const std::unique_ptr<Engine> engine = subnet.Compile(TuningFor(seed));
+    const std::unique_ptr<Engine::Session> session = engine->NewSession();
+    Cases cases = CaseOf({});
+    Beliefs incoming(options.links);
+    for (int round = 0; round < 20; ++round) {
+      const int link = generator.Below(options.links);
+      if (generator.Below(2) == 0) cases = generator.NewCases(subnet.problem, 1);
+      if (generator.Below(2) == 0) incoming[link] = generator.NewBeliefs(subnet.problem, 1)[link];
+      Question question =
+          subnet.Everything(cases, incoming, round % 7 == 3 ? Semiring::kMax : Semiring::kSum);
+      if (question.semiring == Semiring::kSum && generator.Below(3) > 0) {
+        question.outgoing.assign(generator.Below(2), generator.Below(options.links));
+        question.variables =
+            question.variables.subspan(generator.Below(options.variables), generator.Below(2));
+        question.log_probability = false;
+      }
+      const Answer answer = session->Evaluate(question);
+      subnet.Check(question, answer);
+      const int64_t steps = session->steps_run();
+      EXPECT_EQ(session->Evaluate(question).outgoing, answer.outgoing);
+      EXPECT_EQ(session->steps_run(), steps);
+    }
+  }
+}
+
+TEST(Sessions, FollowEveryChange) { CheckSessions({.variables = 6, .links = 3, .zeros = 0.15}); }
+
+TEST(Sessions, MoveInAndOutOfTheRangeOfDoubles) {
+  CheckSessions({.variables = 5, .links = 2, .zeros = 0.1, .max_exponent = 150});
+}
+
+}  // namespace
+}  // namespace sepset::testing
