@@ -16,11 +16,11 @@ absl::StatusOr<std::unique_ptr<CaseReader>> CaseReader::Open(const std::filesyst
 
 absl::StatusOr<Cases> CaseReader::Read(int max_cases) {
   Cases cases;
-  while (failure_.ok() && cases.size() < max_cases) {
+  while (status_.ok() && cases.size() < max_cases) {
     const size_t before = cases.findings.size();
     const absl::StatusOr<bool> found = ReadCase(cases.findings);
     if (!found.ok()) {
-      failure_ = found.status();
+      status_ = found.status();
       cases.findings.resize(before);
     } else if (*found) {
       cases.EndCase();
@@ -28,7 +28,7 @@ absl::StatusOr<Cases> CaseReader::Read(int max_cases) {
       break;
     }
   }
-  if (cases.size() == 0) SEPSET_RETURN_IF_ERROR(failure_);
+  if (cases.size() == 0) SEPSET_RETURN_IF_ERROR(status_);
   return cases;
 }
 

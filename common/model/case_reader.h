@@ -26,7 +26,7 @@ class CaseReader {
   // Appends the findings of the next case, or returns false at the end.
   virtual absl::StatusOr<bool> ReadCase(std::vector<Finding>& findings) = 0;
 
-  absl::Status failure_;
+  absl::Status status_;
 };
 
 // Roughly how many cases the file holds, from its first piece. It reads nothing from a pipe, and

@@ -127,7 +127,9 @@ struct Yaml::Value {
 Yaml::Yaml(Value value) : value_(std::make_shared<const Value>(std::move(value))) {}
 
 absl::StatusOr<Yaml> Yaml::Load(const std::filesystem::path& path) {
-  SEPSET_ASSIGN_OR_RETURN(const std::string text, ReadText(path, kMaxBytes));
+  SEPSET_ASSIGN_OR_RETURN(std::string text, ReadText(path, kMaxBytes));
+  // YAML allows a lone CR to end a line, but yaml-cpp does not.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   const auto document = std::make_shared<Document>(path);
   SEPSET_RETURN_IF_ERROR(document->Parse(text));
   return Yaml({document, document->root(), 1, "the file"});

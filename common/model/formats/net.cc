@@ -123,13 +123,18 @@ class NetReader {
       SEPSET_ASSIGN_OR_RETURN(draft_.parents.emplace_back(), in_.Name(kWordEnds));
       in_.Take(',');
     }
-    bool has_expressions = false;
+    Token other;
     SEPSET_RETURN_IF_ERROR(ReadAttributes([&](const Token& attribute) {
-      has_expressions |= attribute.text == "model_data";
-      return attribute.text == "data" ? ReadData(attribute.at) : SkipValue();
+      if (attribute.text == "data") return ReadData(attribute.at);
+      if (other.text != "model_data") other = attribute;
+      return SkipValue();
     }));
     if (draft_.parts.empty()) {
-      if (has_expressions) return source_.Unsupported(child, "given by expressions alone");
+      if (other.text == "model_data") return source_.Unsupported(child, "given by expressions");
+      if (!other.text.empty()) {
+        return source_.Error(other.at, "the potential of {} has {} but no \"data\"",
+                             Quoted(child.text), Quoted(other.text));
+      }
       draft_.EndPart(Kind::kUniform, child.at);
     }
     return builder_.AddTable(draft_);
