@@ -1,6 +1,7 @@
 // Ownership of a POSIX file descriptor.
 #pragma once
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -29,6 +30,14 @@ class FileDescriptor {
  private:
   int fd_;
 };
+
+// The usual limit of 1024 is too few for a descriptor or two per agent.
+inline void RaiseDescriptorLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 // What errno says.
 inline std::string SystemError() { return std::generic_category().message(errno); }

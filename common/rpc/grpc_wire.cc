@@ -110,6 +110,7 @@ void Initialise() {
       gpr_set_log_function([](gpr_log_func_args* /*entry*/) {});
       google::protobuf::SetLogHandler(nullptr);
     }
+    RaiseDescriptorLimit();
     grpc_init();
   });
 }

@@ -20,15 +20,20 @@ uint64_t StableHash(const std::string& text) {
   return hash;
 }
 
-fs::path RuntimeFolder() {
-  std::error_code error;
-  const char* runtime = std::getenv("XDG_RUNTIME_DIR");
-  if (runtime != nullptr && fs::is_directory(runtime, error)) return runtime;
-  const fs::path temporary = fs::temp_directory_path(error);
-  return error ? "/tmp" : temporary;
-}
-
 }  // namespace
+
+fs::path RuntimeFolder() {
+  constexpr size_t kMaxBytes = 46;
+  for (const char* variable : {"XDG_RUNTIME_DIR", "TMPDIR"}) {
+    const char* value = std::getenv(variable);
+    const fs::path folder = value == nullptr ? "" : value;
+    if (folder.is_absolute() && folder.native().size() <= kMaxBytes &&
+        access(folder.c_str(), W_OK) == 0) {
+      return folder;
+    }
+  }
+  return "/tmp";
+}
 
 absl::StatusOr<fs::path> ClusterFolder(const fs::path& system_path) {
   // Weakly, so that a cluster can be stopped after its system file has gone.
@@ -36,8 +41,8 @@ absl::StatusOr<fs::path> ClusterFolder(const fs::path& system_path) {
   const fs::path canonical = fs::weakly_canonical(fs::absolute(system_path, error), error);
   if (error) return InvalidArgument("{}: {}", system_path.string(), error.message());
 
-  const fs::path folder = fs::absolute(RuntimeFolder(), error) /
-                          fmt::format("sepset-{}-{:016x}", geteuid(), StableHash(canonical));
+  const fs::path folder =
+      RuntimeFolder() / fmt::format("sepset-{}-{:016x}", geteuid(), StableHash(canonical.native()));
   struct stat found{};
   if (lstat(folder.c_str(), &found) == 0 &&
       (!S_ISDIR(found.st_mode) || found.st_uid != geteuid() || (found.st_mode & 077) != 0)) {

@@ -7,9 +7,12 @@
 
 namespace sepset {
 
-// A folder under XDG_RUNTIME_DIR, or else the temporary folder, that is the same however the system
-// file is reached. Agent NAME's config there is NAME.yaml. Nothing is created; a folder that exists
-// is refused unless it is this user's alone.
+// The first of XDG_RUNTIME_DIR, TMPDIR and /tmp that is writable, and short enough for the path of
+// a socket in a cluster's folder.
+std::filesystem::path RuntimeFolder();
+
+// A folder there that is the same however the system file is reached. Agent NAME's config in it is
+// NAME.yaml. Nothing is created; a folder that exists is refused unless it is this user's alone.
 absl::StatusOr<std::filesystem::path> ClusterFolder(const std::filesystem::path& system_path);
 
 }  // namespace sepset

@@ -1,5 +1,5 @@
 // Runs one `sepset-agent` process for each agent of a local system, on Unix sockets in a private
-// folder. The program is the one beside the running executable.
+// folder.
 #pragma once
 
 #include <cstdint>
@@ -12,12 +12,16 @@
 
 namespace sepset {
 
+class Warden;
+
 class LocalCluster {
  public:
   // For each agent. Zero leaves the choice to the agent.
   struct Options {
     int threads = 0;
     int64_t memory = 0;  // In bytes.
+    // Empty means the `sepset-agent` beside the running executable.
+    std::filesystem::path program;
   };
 
   // Starts agents that store nothing, and returns once all are listening. They and their folder go
@@ -26,11 +30,12 @@ class LocalCluster {
                                                              const Options& options);
 
   // Starts agents that outlive this process, and keep their stores and logs in ClusterFolder.
+  // Any that are running already are left alone, and any that have died resume from their stores.
   static absl::StatusOr<std::unique_ptr<LocalCluster>> Up(const System& system,
                                                           const std::filesystem::path& system_path,
                                                           const Options& options);
 
-  // The agents that Up started. kFailedPrecondition if there are none.
+  // The agents that Up started. kFailedPrecondition if none is running.
   static absl::StatusOr<std::unique_ptr<LocalCluster>> Attach(
       const System& system, const std::filesystem::path& system_path);
 
@@ -49,6 +54,7 @@ class LocalCluster {
   std::filesystem::path folder_;
   Endpoints control_endpoints_;
   Endpoints owner_endpoints_;
+  std::unique_ptr<Warden> warden_;  // Of throwaway agents.
 };
 
 }  // namespace sepset
