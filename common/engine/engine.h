@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <span>
 #include <vector>
@@ -31,6 +32,8 @@ struct Problem {
   JunctionTree junction_tree;
   std::vector<Link> links;
   int root_link = -1;  // The link that beliefs are usually collected towards, if any.
+  // Compiling takes no longer than this many cases can repay. Any number may still be asked.
+  double expected_cases = std::numeric_limits<double>::infinity();
 };
 
 // One evaluation: what is known in some independent cases, and what is wanted of them.

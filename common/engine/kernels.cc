@@ -1,6 +1,7 @@
 #include "common/engine/kernels.h"
 
-#include <bit>
+#include <algorithm>
+#include <type_traits>
 #include <utility>
 
 #include "common/engine/wide.h"
@@ -64,6 +65,17 @@ struct Doubles {
       parts[i] = hn::Div(parts[i], hn::IfThenElse(zero, hn::Set(Tag(), 1), a.parts[i]));
     }
   }
+  // The band leaves most of a double's range to the differences between entries.
+  HWY_INLINE bool HasDrifted() const {
+    const Tag tag;
+    bool drifted = false;
+    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) {
+      const auto small =
+          hn::And(hn::Gt(parts[i], hn::Zero(tag)), hn::Lt(parts[i], hn::Set(tag, 0x1p-48)));
+      drifted |= !hn::AllFalse(tag, hn::Or(small, hn::Gt(parts[i], hn::Set(tag, 0x1p48))));
+    }
+    return drifted;
+  }
 
   hn::Vec<Tag> parts[kParts];
 };
@@ -80,6 +92,7 @@ struct OneWide {
   void AddProduct(OneWide a, OneWide b) { value = value + a.value * b.value; }
   void Maximise(OneWide a) { value = std::max(value, a.value); }
   void DivideUnlessZero(OneWide a) { value = a.value == Wide() ? value : value / a.value; }
+  static bool HasDrifted() { return false; }
 
   Wide value;
 };
@@ -94,6 +107,25 @@ HWY_INLINE void Accumulate(Entry& total, Entry a, const Entry& b) {
   }
 }
 
+// The blocks and rows of a call's part. It divides the runs of blocks or the rows, whichever are
+// more.
+struct Share {
+  HWY_INLINE Share(size_t blocks, size_t repeats, size_t rows, size_t part, size_t parts)
+      : end_block(blocks), end_row(rows) {
+    if (parts == 1) return;
+    if (const size_t runs = blocks / repeats; runs >= rows) {
+      first_block = runs * part / parts * repeats;
+      end_block = runs * (part + 1) / parts * repeats;
+    } else {
+      first_row = rows * part / parts;
+      end_row = rows * (part + 1) / parts;
+    }
+  }
+
+  size_t first_block = 0, end_block;
+  size_t first_row = 0, end_row;
+};
+
 template <typename Entry, Semiring kSemiring, int kInputs, bool kWeighted>
 void Contract(const typename Kernels<typename Entry::Number>::Call& call,
               typename Entry::Number* maxima) {
@@ -102,14 +134,17 @@ void Contract(const typename Kernels<typename Entry::Number>::Call& call,
   constexpr size_t kWidth = kInputs + (kWeighted ? 1 : 0);
   const Program& program = *call.program;
   const uint32_t* const terms = program.terms.data();
-  const Program::Row* const first_row = program.rows.data() + call.first_row;
-  const Program::Row* const end_row = program.rows.data() + call.end_row;
-  const uint32_t* const first_term = terms + (call.first_row == 0 ? 0 : first_row[-1].end * kWidth);
+  const Share share(program.blocks.size() / (kWidth + 1), program.repeats, program.rows.size(),
+                    call.part, call.parts);
+  const Program::Row* const first_row = program.rows.data() + share.first_row;
+  const Program::Row* const end_row = program.rows.data() + share.end_row;
+  const uint32_t* const first_term =
+      terms + (share.first_row == 0 ? 0 : first_row[-1].end * kWidth);
   const Entry zero = Entry::Of(0);
   const Entry one = Entry::Of(1);
   Entry largest = zero;
   uint32_t repeat = 0;
-  for (size_t index = call.first_block; index < call.end_block; ++index) {
+  for (size_t index = share.first_block; index < share.end_block; ++index) {
     const uint32_t* const block = program.blocks.data() + index * (kWidth + 1);
     Number* const output = call.output + block[0] * kLanes;
     const Number* inputs[kMaxInputs];
@@ -139,6 +174,127 @@ void Contract(const typename Kernels<typename Entry::Number>::Call& call,
   largest.Store(maxima);
 }
 
+// One block of a MatrixProgram.
+struct MatrixBlock {
+  const MatrixProgram& program;
+  size_t lanes;
+  const double* left;
+  const double* right;
+  double* output;
+  bool accumulates;
+  double* maxima;
+};
+
+// A tile of outputs, one vector of lanes at a time, so that the tile fits in 16 registers.
+template <typename Vector, Semiring kSemiring, size_t kRows, size_t kColumns>
+HWY_INLINE void MultiplyTile(const MatrixBlock& block, const uint32_t* rows,
+                             const uint32_t* columns) {
+  const size_t lanes = block.lanes;
+  const uint32_t* const end = block.program.terms.data() + block.program.terms.size();
+  for (size_t lane = 0; lane < lanes; lane += Vector::kLanes) {
+    const auto output = [&](size_t i, size_t j) {
+      return block.output + (rows[2 * i] + columns[2 * j]) * lanes + lane;
+    };
+    const double* lefts[kRows];
+    const double* rights[kColumns];
+    Vector totals[kRows][kColumns];
+    SEPSET_UNROLLED(size_t i = 0; i < kRows; ++i) {
+      lefts[i] = block.left + rows[2 * i + 1] * lanes + lane;
+      SEPSET_UNROLLED(size_t j = 0; j < kColumns; ++j) {
+        rights[j] = block.right + columns[2 * j + 1] * lanes + lane;
+        totals[i][j] = block.accumulates ? Vector::Load(output(i, j)) : Vector::Of(0);
+      }
+    }
+    for (const uint32_t* term = block.program.terms.data(); term != end; term += 2) {
+      SEPSET_UNROLLED(size_t i = 0; i < kRows; ++i) {
+        const Vector left = Vector::Load(lefts[i] + term[0] * lanes);
+        SEPSET_UNROLLED(size_t j = 0; j < kColumns; ++j) {
+          Accumulate<kSemiring>(totals[i][j], left, Vector::Load(rights[j] + term[1] * lanes));
+        }
+      }
+    }
+    Vector largest = Vector::Load(block.maxima + lane);
+    SEPSET_UNROLLED(size_t i = 0; i < kRows; ++i) {
+      SEPSET_UNROLLED(size_t j = 0; j < kColumns; ++j) {
+        totals[i][j].Store(output(i, j));
+        largest.Maximise(totals[i][j]);
+      }
+    }
+    largest.Store(block.maxima + lane);
+  }
+}
+
+// Every column of `count` rows, which are at most kRows.
+template <typename Vector, Semiring kSemiring, size_t kRows = MatrixProgram::kTileRows>
+void MultiplyRows(const MatrixBlock& block, const uint32_t* rows, size_t count) {
+  if constexpr (kRows > 1) {
+    if (count < kRows) return MultiplyRows<Vector, kSemiring, kRows - 1>(block, rows, count);
+  }
+  const uint32_t* columns = block.program.columns.data();
+  size_t left_over = block.program.columns.size() / 2;
+  for (; left_over >= 3 && left_over != 4; left_over -= 3, columns += 6) {
+    MultiplyTile<Vector, kSemiring, kRows, 3>(block, rows, columns);
+  }
+  for (; left_over >= 2; left_over -= 2, columns += 4) {
+    MultiplyTile<Vector, kSemiring, kRows, 2>(block, rows, columns);
+  }
+  if (left_over == 1) MultiplyTile<Vector, kSemiring, kRows, 1>(block, rows, columns);
+}
+
+template <typename Entry, Semiring kSemiring>
+void MultiplyMatrices(const Kernels<double>::Call& call, double* maxima) {
+  constexpr size_t kLanes = Entry::kLanes;
+  constexpr size_t kTileRows = MatrixProgram::kTileRows;
+  const MatrixProgram& program = *call.program->matrices;
+  const Share share(program.blocks.size() / 3, program.repeats, program.rows.size() / 2, call.part,
+                    call.parts);
+  Entry::Of(0).Store(maxima);
+  uint32_t repeat = 0;
+  for (size_t index = share.first_block; index < share.end_block; ++index) {
+    const uint32_t* const offsets = &program.blocks[3 * index];
+    const MatrixBlock block{.program = program,
+                            .lanes = kLanes,
+                            .left = call.inputs[program.left] + offsets[1] * kLanes,
+                            .right = call.inputs[1 - program.left] + offsets[2] * kLanes,
+                            .output = call.output + offsets[0] * kLanes,
+                            .accumulates = repeat > 0,
+                            .maxima = maxima};
+    for (size_t row = share.first_row; row < share.end_row; row += kTileRows) {
+      MultiplyRows<Doubles<Entry::kStride>, kSemiring>(block, &program.rows[2 * row],
+                                                       share.end_row - row);
+    }
+    if (++repeat == program.repeats) repeat = 0;
+  }
+}
+
+template <typename Entry, typename Number = typename Entry::Number>
+bool CombineScales(const int64_t* const* others, int count, const Number* maxima, int64_t* scales) {
+  int64_t sums[Entry::kLanes] = {};
+  for (int i = 0; i < count; ++i) {
+    for (size_t lane = 0; lane < Entry::kLanes; ++lane) sums[lane] += others[i][lane];
+  }
+  std::copy_n(sums, Entry::kLanes, scales);
+  return Entry::Load(maxima).HasDrifted();
+}
+
+template <typename Entry, typename Number = typename Entry::Number>
+void Posterior(const Number* a, const Number* b, size_t size, size_t cases, size_t stride,
+               double* output) {
+  constexpr size_t kLanes = Entry::kLanes;
+  Entry total = Entry::Of(0);
+  for (size_t i = 0; i < size; ++i) {
+    total.AddProduct(Entry::Load(a + i * kLanes), Entry::Load(b + i * kLanes));
+  }
+  for (size_t i = 0; i < size; ++i) {
+    Entry entry = Entry::Load(a + i * kLanes);
+    entry.Multiply(Entry::Load(b + i * kLanes));
+    entry.DivideUnlessZero(total);
+    Number lanes[kLanes];
+    entry.Store(lanes);
+    for (size_t lane = 0; lane < cases; ++lane) output[lane * stride + i] = ToDouble(lanes[lane]);
+  }
+}
+
 template <typename Entry, Semiring kSemiring, typename Number = typename Entry::Number>
 void Total(const Number* table, size_t size, const uint32_t* groups, Number* totals) {
   for (size_t i = 0; i < size; ++i) {
@@ -163,10 +319,17 @@ void Divide(const Number* table, size_t size, const uint32_t* groups, const Numb
 // A program without inputs always has weights.
 template <typename Entry, Semiring kSemiring, int... kInputs>
 Kernels<typename Entry::Number> Gather(std::integer_sequence<int, kInputs...> /*inputs*/) {
-  return {.contract = {{{Contract < Entry, kSemiring, kInputs, kInputs == 0 >,
-                         Contract<Entry, kSemiring, kInputs, true>}...}},
-          .total = Total<Entry, kSemiring>,
-          .divide = Divide<Entry>};
+  Kernels<typename Entry::Number> kernels = {
+      .contract = {{{Contract<Entry, kSemiring, kInputs, (kInputs == 0)>,
+                     Contract<Entry, kSemiring, kInputs, true>}...}},
+      .combine_scales = CombineScales<Entry>,
+      .total = Total<Entry, kSemiring>,
+      .divide = Divide<Entry>,
+      .posterior = Posterior<Entry>};
+  if constexpr (std::is_same_v<typename Entry::Number, double>) {
+    kernels.multiply_matrices = MultiplyMatrices<Entry, kSemiring>;
+  }
+  return kernels;
 }
 
 template <typename Entry>

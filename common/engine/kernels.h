@@ -15,27 +15,39 @@ inline constexpr int kMaxLanes = 16;
 // A table has one number for each lane in each entry: the entry is slower and the lane faster.
 template <typename Number>
 struct Kernels {
-  // Some of a program's rows in some of its blocks, which must be whole runs of repeats.
+  // A call computes one of `parts` shares of the output, which are about equal and do not overlap.
   struct Call {
     const Program* program;
     std::array<const Number*, kMaxInputs> inputs;
     Number* output;
-    size_t first_block, end_block;
-    size_t first_row, end_row;
+    size_t part = 0;
+    size_t parts = 1;
   };
   // Also gives the largest output in each lane.
   using Contract = void (*)(const Call& call, Number* maxima);
 
   // By the number of inputs, then by whether there are weights.
   std::array<std::array<Contract, 2>, kMaxInputs + 1> contract;
+  Contract multiply_matrices;
+  // Sets `scales` to the sum of `count` others. Returns whether a lane's maximum has drifted so far
+  // from 1 that its table should be rescaled.
+  bool (*combine_scales)(const int64_t* const* others, int count, const Number* maxima,
+                         int64_t* scales);
   // Adds, or maximises, each entry i into totals[groups[i]]. Null `groups` are all 0.
   void (*total)(const Number* table, size_t size, const uint32_t* groups, Number* totals);
   // Divides each entry i by totals[groups[i]], unless that is zero. `output` may be `table`.
   void (*divide)(const Number* table, size_t size, const uint32_t* groups, const Number* totals,
                  Number* output);
+  // Normalises the product of two tables. The first `cases` lanes go to `output`, `stride` apart.
+  void (*posterior)(const Number* a, const Number* b, size_t size, size_t cases, size_t stride,
+                    double* output);
 
   void Run(const Call& call, Number* maxima) const {
-    contract[call.program->inputs][call.program->weights == nullptr ? 0 : 1](call, maxima);
+    const Program& program = *call.program;
+    if (program.matrices != nullptr && multiply_matrices != nullptr) {
+      return multiply_matrices(call, maxima);
+    }
+    contract[program.inputs][program.weights == nullptr ? 0 : 1](call, maxima);
   }
 };
 

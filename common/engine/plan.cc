@@ -20,6 +20,9 @@ constexpr double kBaseBudgetBytes = 30 * kMegabyte;
 constexpr double kBudgetBytesPerEntry = 15;
 constexpr double kBudgetShareOfLists = 0.5;
 
+// Finding and listing the live entries takes about as long as it saves in this many cases.
+constexpr double kCasesToRepayZeros = 8;
+
 absl::Status TooLarge(double bytes, double limit_bytes) {
   if (bytes > limit_bytes) {
     return ResourceExhausted(
@@ -30,6 +33,22 @@ absl::Status TooLarge(double bytes, double limit_bytes) {
       "the tables need about {:.4g} MB of memory, and a clique is too large: the limits are {:.0f} "
       "entries in a table and {:.0f} in a product of tables",
       bytes / kMegabyte, kMaxTableEntries, kMaxNodeEntries);
+}
+
+// Keeps only the weights that `entries` use, and renumbers the last of each entry's offsets.
+void PackWeights(std::span<uint32_t> entries, size_t width, std::vector<double>& weights) {
+  if (weights.empty()) return;
+  std::vector<uint32_t> positions(weights.size());
+  std::vector<double> packed = {0};  // Position 0 means that there is none yet.
+  for (size_t at = width - 1; at < entries.size(); at += width) {
+    uint32_t& position = positions[entries[at]];
+    if (position == 0) {
+      position = packed.size();
+      packed.push_back(weights[entries[at]]);
+    }
+    entries[at] = position;
+  }
+  weights = std::move(packed);
 }
 
 class Compiler {
@@ -73,8 +92,11 @@ class Compiler {
       plan_.weights[node] = FoldFactors(tree_.nodes[node]);
       upward[node] = Dense(node, 0);
     }
-    const LiveEntries live(domain_, tree_, upward);
-    ChooseSparseNodes(live, upward, budget_bytes * kBudgetShareOfLists);
+    const bool find_zeros = problem_.expected_cases >= kCasesToRepayZeros;
+    const LiveEntries live =
+        find_zeros ? LiveEntries(domain_, tree_, upward) : LiveEntries(domain_, tree_);
+    sparse_.resize(nodes_);
+    if (find_zeros) ChooseSparseNodes(live, upward, budget_bytes * kBudgetShareOfLists);
     SizeTables(live);
     AddPrograms(live, upward);
     AddLinks(live);
@@ -132,7 +154,6 @@ class Compiler {
       }
     }
     std::ranges::sort(by_density);
-    sparse_.resize(nodes_);
     for (const auto& [density, node] : by_density) {
       double needed = 0;
       for (int side = 0; side < tree_.Sides(node); ++side) {
@@ -180,7 +201,10 @@ class Compiler {
       if (tree_.nodes[node].is_leaf) continue;
       Program dense_upward = std::move(upward[node]);
       std::vector<uint32_t> entries;
-      if (sparse_[node]) entries = live.List(node, dense_upward, packed_);
+      if (sparse_[node]) {
+        entries = live.List(node, dense_upward, packed_);
+        PackWeights(entries, dense_upward.width() + 1, plan_.weights[node]);
+      }
       for (int side = 0; side < tree_.Sides(node); ++side) {
         const int index = plan_.first_programs[node] + side;
         if (!used[index]) continue;

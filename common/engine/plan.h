@@ -40,7 +40,7 @@ struct Plan {
 struct Tuning {
   // A node with no more than this share of live entries lists them.
   double max_sparse_density = 0.6;
-  int max_lanes = 8;
+  int max_lanes = 16;
 };
 
 absl::StatusOr<Plan> CompilePlan(const Problem& problem, double memory_limit_bytes,

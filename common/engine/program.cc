@@ -1,6 +1,7 @@
 #include "common/engine/program.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -10,9 +11,14 @@ namespace {
 using Tables = std::span<const std::span<const VariableId>>;
 
 // A block of about this many terms repays its set-up, and what it reads stays in the first cache.
-constexpr double kBlockTerms = 512;
+constexpr double kBlockTerms = 128;
 // A row of about this many terms repays the loading and storing of its output.
 constexpr double kRowTerms = 16;
+// Tiles pay in a step with this many terms, if each matrix product has this many entries.
+constexpr double kLeastMatrixTerms = 128;
+constexpr double kLeastMatrixEntries = 3;
+// Longer sums are cut into repeats of about this length, so that a tile's operands stay in cache.
+constexpr double kMatrixTerms = 32;
 
 // The variables that vary within a block: first enough summed ones to make long rows, then those
 // that add least to the entries that a block touches.
@@ -50,7 +56,50 @@ Scope InnerVariables(const Domain& domain, const Scope& variables, const Scope& 
   return inner;
 }
 
+// Null unless enough outputs share their operands.
+std::unique_ptr<MatrixProgram> AsMatrices(const Domain& domain, const Scope& variables,
+                                          Tables tables) {
+  if (domain.Entries(variables) < kLeastMatrixTerms) return nullptr;
+  // The larger input is read once, and the smaller one again for each tile of rows.
+  const int larger = domain.Entries(tables[1]) < domain.Entries(tables[2]) ? 1 : 0;
+  const std::array ordered = {tables[0], tables[1 + larger], tables[2 - larger]};
+  const auto [output, left, right] = ordered;
+  Scope in_blocks, in_rows, in_columns, summed;
+  for (const VariableId variable : variables) {
+    if (!Contains(output, variable)) {
+      summed.push_back(variable);
+    } else if (!Contains(right, variable)) {
+      in_rows.push_back(variable);
+    } else {
+      (Contains(left, variable) ? in_blocks : in_columns).push_back(variable);
+    }
+  }
+  if (domain.Entries(in_rows) * domain.Entries(in_columns) < kLeastMatrixEntries) return nullptr;
+
+  std::span<const VariableId> in_terms = summed;
+  while (in_terms.size() > 1 && domain.Entries(in_terms.subspan(1)) >= kMatrixTerms) {
+    in_blocks.push_back(in_terms.front());
+    in_terms = in_terms.subspan(1);
+  }
+  return std::make_unique<MatrixProgram>(MatrixProgram{
+      .left = larger,
+      .repeats = static_cast<uint32_t>(domain.Entries(summed) / domain.Entries(in_terms)),
+      .blocks = domain.Offsets(in_blocks, ordered),
+      .rows = domain.Offsets(in_rows, std::array{output, left}),
+      .columns = domain.Offsets(in_columns, std::array{output, right}),
+      .terms = domain.Offsets(in_terms, std::array{left, right})});
+}
+
 }  // namespace
+
+size_t Program::bytes() const {
+  size_t offsets = blocks.size() + terms.size();
+  if (matrices != nullptr) {
+    offsets += matrices->blocks.size() + matrices->rows.size() + matrices->columns.size() +
+               matrices->terms.size();
+  }
+  return sizeof(Program) + sizeof(uint32_t) * offsets + sizeof(Row) * rows.size();
+}
 
 std::pair<size_t, size_t> Program::Find(uint32_t output) const {
   if (blocks.size() == width() + 1) return {0, output};
@@ -88,6 +137,9 @@ Program DenseProgram(const Domain& domain, const Scope& variables, Tables tables
   }
   in_rows.insert(in_rows.end(), in_terms.begin(), in_terms.end());
   program.terms = domain.Offsets(in_rows, tables.subspan(1));
+  if (program.inputs == 2 && weights == nullptr) {
+    program.matrices = AsMatrices(domain, variables, tables);
+  }
   return program;
 }
 

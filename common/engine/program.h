@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -20,11 +21,27 @@ void WithConstant(int value, Function function) {
   if constexpr (kMax > 0) WithConstant<kMax - 1>(value, function);
 }
 
+// A message from two inputs as a stack of matrix products, so that the kernel can keep a tile of
+// outputs in registers and use each entry that it loads several times. For each block, row and
+// column,
+//
+//   output[block + row + column] = the sum or maximum over the terms of
+//                                  left[block + row + term] * right[block + column + term]
+struct MatrixProgram {
+  static constexpr size_t kTileRows = 4;
+
+  int left = 0;                   // Which of the two inputs that is.
+  uint32_t repeats = 1;           // As in a Program.
+  std::vector<uint32_t> blocks;   // For each, an offset in the output, the left and the right.
+  std::vector<uint32_t> rows;     // For each, an offset in the output and the left.
+  std::vector<uint32_t> columns;  // For each, an offset in the output and the right.
+  std::vector<uint32_t> terms;    // For each, an offset in the left and the right.
+};
+
 // Computes one message. For each block and each row,
 //
 //   output[block + row] = the sum or maximum over the row's terms of
-//                         input_1[block + term] * ... * input_n[block + term] * weights[block +
-//                         term]
+//       input_1[block + term] * ... * input_n[block + term] * weights[block + term]
 //
 // where a block and a term have an offset of their own for each table. Offsets count entries.
 struct Program {
@@ -40,6 +57,7 @@ struct Program {
   std::vector<uint32_t> blocks;  // The output's offset, then width() more, for each.
   std::vector<Row> rows;         // By ascending output.
   std::vector<uint32_t> terms;   // width() offsets for each: the inputs', then the weights'.
+  std::unique_ptr<MatrixProgram> matrices;  // A faster way to the same output, if there is one.
 
   int width() const { return inputs + (weights == nullptr ? 0 : 1); }
   size_t block_count() const { return blocks.size() / (width() + 1); }
@@ -52,10 +70,7 @@ struct Program {
   // The first block, and the row, that compute an entry of the output.
   std::pair<size_t, size_t> Find(uint32_t output) const;
   int64_t terms_run() const { return rows.empty() ? 0 : block_count() * rows.back().end; }
-  size_t bytes() const {
-    return sizeof(Program) + sizeof(uint32_t) * (blocks.size() + terms.size()) +
-           sizeof(Row) * rows.size();
-  }
+  size_t bytes() const;
 };
 
 // Visits every joint state of `variables`, as a short list of terms that many blocks repeat.

@@ -11,7 +11,7 @@ Scope Union(const Scope& a, const Scope& b) {
   return both;
 }
 
-bool Contains(const Scope& scope, VariableId variable) {
+bool Contains(std::span<const VariableId> scope, VariableId variable) {
   return std::find(scope.begin(), scope.end(), variable) != scope.end();
 }
 

@@ -16,7 +16,7 @@ using Scope = absl::InlinedVector<VariableId, 8>;
 
 // Both scopes, and the result, are in ascending order.
 Scope Union(const Scope& a, const Scope& b);
-bool Contains(const Scope& scope, VariableId variable);
+bool Contains(std::span<const VariableId> scope, VariableId variable);
 
 // The state counts of all variables.
 class Domain {

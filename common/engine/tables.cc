@@ -17,14 +17,9 @@ namespace {
 
 constexpr int kRangeFlags = FE_UNDERFLOW | FE_OVERFLOW;
 
-// A table is rescaled when its maximum leaves this band, which leaves most of a double's range to
-// the differences between entries.
-constexpr double kLeastMaximum = 0x1p-48;
-constexpr double kGreatestMaximum = 0x1p48;
-
 // A step is shared among threads in parts of at least this many terms.
 constexpr int64_t kTermsPerPart = 100'000;
-constexpr int64_t kMaxParts = 64;
+constexpr int64_t kMaxParts = 16;
 
 void* Allocate(size_t bytes) {
   constexpr size_t kCacheLine = 64;
@@ -100,17 +95,11 @@ bool Tables<Number>::Update(std::span<const int> steps, bool use_threads) {
 template <typename Number>
 void Tables<Number>::Run(const Schedule::Step& step, bool use_threads) {
   const Program& program = plan_.ProgramOf(step);
-  typename Kernels<Number>::Call call{.program = &program,
-                                      .output = values(step.output),
-                                      .end_block = program.block_count(),
-                                      .end_row = program.rows.size()};
-  const int lanes = lanes_;
-  int64_t* const scale = scales(step.output);
-  std::fill_n(scale, lanes, 0);
+  typename Kernels<Number>::Call call{.program = &program, .output = values(step.output)};
+  std::array<const int64_t*, kMaxInputs> input_scales;
   for (int i = 0; i < step.input_count; ++i) {
     call.inputs[i] = values(step.inputs[i]);
-    const int64_t* const input_scale = scales(step.inputs[i]);
-    for (int lane = 0; lane < lanes; ++lane) scale[lane] += input_scale[lane];
+    input_scales[i] = scales(step.inputs[i]);
   }
   std::array<Number, kMaxLanes> maxima;
   if (use_threads && program.terms_run() >= 2 * kTermsPerPart) {
@@ -118,13 +107,9 @@ void Tables<Number>::Run(const Schedule::Step& step, bool use_threads) {
   } else {
     kernels_.Run(call, maxima.data());
   }
-  if constexpr (std::is_same_v<Number, double>) {
-    const auto drifted = [](double x) {
-      return (x < kLeastMaximum && x > 0) || x > kGreatestMaximum;
-    };
-    if (std::any_of(maxima.begin(), maxima.begin() + lanes, drifted)) {
-      Normalise(step.output, maxima.data(), call.output, scale);
-    }
+  int64_t* const scale = scales(step.output);
+  if (kernels_.combine_scales(input_scales.data(), step.input_count, maxima.data(), scale)) {
+    Normalise(step.output, maxima.data(), call.output, scale);
   }
 }
 
@@ -136,24 +121,14 @@ void Tables<Number>::RunInParallel(const typename Kernels<Number>::Call& whole,
     std::array<Number, kMaxLanes> maxima;
     bool range_error;
   };
-  const Program& program = *whole.program;
-  const int64_t runs = whole.end_block / program.repeats;
-  const int64_t units = runs > 1 ? runs : whole.end_row;
-  std::vector<Result> results(std::min({program.terms_run() / kTermsPerPart, units, kMaxParts}));
+  std::vector<Result> results(std::min(whole.program->terms_run() / kTermsPerPart, kMaxParts));
   bool range_error = TakeRangeError();
   // Isolated, so that this thread does not take up another evaluation while it waits.
   tbb::this_task_arena::isolate([&] {
     tbb::parallel_for(size_t{0}, results.size(), [&](size_t part) {
       auto call = whole;
-      const size_t begin = units * part / results.size();
-      const size_t end = units * (part + 1) / results.size();
-      if (runs > 1) {
-        call.first_block = begin * program.repeats;
-        call.end_block = end * program.repeats;
-      } else {
-        call.first_row = begin;
-        call.end_row = end;
-      }
+      call.part = part;
+      call.parts = results.size();
       TakeRangeError();
       kernels_.Run(call, results[part].maxima.data());
       results[part].range_error = TakeRangeError();

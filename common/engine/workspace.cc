@@ -84,12 +84,7 @@ bool Workspace<Number>::Run(Block block, Job& job) {
   }
   if (!job.answer.log_probabilities.empty()) ReportProbabilities(block, job);
   if (!job.answer.marginals.empty()) ReportMarginals(block, job);
-  if (!job.answer.explanation.empty()) {
-    for (int lane = 0; lane < block.count; ++lane) {
-      ReportExplanation(lane, question.variables,
-                        &job.answer.explanation[(block.first + lane) * question.variables.size()]);
-    }
-  }
+  if (!job.answer.explanation.empty()) ReportExplanations(block, job);
   return !TakeRangeError() || !std::is_same_v<Number, double>;
 }
 
@@ -202,62 +197,73 @@ void Workspace<Number>::ReportProbabilities(Block block, Job& job) {
 
 template <typename Number>
 void Workspace<Number>::ReportMarginals(Block block, Job& job) {
-  const size_t lanes = block.lanes;
   double* marginal = &job.answer.marginals[block.first * job.states];
   for (const VariableId variable : job.question.variables) {
     const int evidence = plan_.evidence_tables[variable];
-    const size_t states = plan_.sizes[evidence];
-    const Number* const likelihood = tables_.values(evidence);
-    const Number* const message = tables_.values(plan_.schedule.marginal_tables[variable]);
-    if (quotients_.size() < states * lanes) quotients_.resize(states * lanes);
-    Number* const joint = quotients_.data();
-    for (size_t i = 0; i < states * lanes; ++i) joint[i] = likelihood[i] * message[i];
-    std::array<Number, kMaxLanes> totals = {};
-    tables_.kernels().total(joint, states, nullptr, totals.data());
-    tables_.kernels().divide(joint, states, nullptr, totals.data(), joint);
-    for (int lane = 0; lane < block.count; ++lane) {
-      for (size_t state = 0; state < states; ++state) {
-        marginal[lane * job.states + state] = ToDouble(joint[state * lanes + lane]);
-      }
+    tables_.kernels().posterior(tables_.values(evidence),
+                                tables_.values(plan_.schedule.marginal_tables[variable]),
+                                plan_.sizes[evidence], block.count, job.states, marginal);
+    marginal += plan_.sizes[evidence];
+  }
+}
+
+template <typename Number>
+void Workspace<Number>::ReportExplanations(Block block, Job& job) {
+  const size_t lanes = block.lanes;
+  chosen_.resize(plan_.schedule.ones * lanes);
+  std::fill_n(chosen_.begin(), lanes, 0);
+  absl::InlinedVector<int, kMaxLanes> possible;
+  for (int lane = 0; lane < block.count; ++lane) {
+    if (tables_.values(kTotalTable)[lane] != Number()) possible.push_back(lane);
+  }
+  for (int index = plan_.schedule.upward_steps; index-- > 0;) {
+    const Schedule::Step& step = plan_.schedule.steps[index];
+    WithConstant<kMaxInputs>(
+        step.input_count, [&](auto inputs) { TraceBack<decltype(inputs)::value>(step, possible); });
+  }
+  const std::span<const VariableId> variables = job.question.variables;
+  int* const first = &job.answer.explanation[block.first * variables.size()];
+  std::fill_n(first, block.count * variables.size(), 0);
+  for (const int lane : possible) {
+    int* state = first + lane * variables.size();
+    for (const VariableId variable : variables) {
+      *state++ = chosen_[plan_.evidence_tables[variable] * lanes + lane];
     }
-    marginal += states;
   }
 }
 
+// In each lane, finds the largest of the terms that gave the chosen entry of the step's output.
 template <typename Number>
-void Workspace<Number>::ReportExplanation(int lane, std::span<const VariableId> variables,
-                                          int* states) {
-  if (tables_.values(kTotalTable)[lane] == Number()) {
-    std::fill_n(states, variables.size(), 0);
-    return;
-  }
-  chosen_.resize(plan_.schedule.ones);
-  for (int step = plan_.schedule.upward_steps; step-- > 0;) {
-    TraceBack(plan_.schedule.steps[step], lane);
-  }
-  for (const VariableId variable : variables) *states++ = chosen_[plan_.evidence_tables[variable]];
-}
-
-// Finds the largest of the terms that gave the chosen entry of the step's output.
-template <typename Number>
-void Workspace<Number>::TraceBack(const Schedule::Step& step, int lane) {
-  const Program& program = plan_.ProgramOf(step);
-  const size_t lanes = tables_.lanes();
-  const size_t width = program.width();
-  std::array<const Number*, kMaxInputs> inputs;
-  for (int i = 0; i < step.input_count; ++i) inputs[i] = tables_.values(step.inputs[i]) + lane;
-  const auto [first_block, row] = program.Find(chosen_[step.output]);
-  const std::span<const uint32_t> terms = program.terms_of(row);
-  Number best = Number();
-  for (size_t repeat = 0; repeat < program.repeats; ++repeat) {
-    const uint32_t* const bases = program.block(first_block + repeat) + 1;
-    for (size_t at = 0; at < terms.size(); at += width) {
-      const auto offset = [&](size_t operand) { return bases[operand] + terms[at + operand]; };
-      Number product(program.weights == nullptr ? 1 : program.weights[offset(width - 1)]);
-      for (int i = 0; i < step.input_count; ++i) product = product * inputs[i][offset(i) * lanes];
-      if (!(best < product)) continue;
-      best = product;
-      for (int i = 0; i < step.input_count; ++i) chosen_[step.inputs[i]] = offset(i);
+template <int kInputs>
+void Workspace<Number>::TraceBack(const Schedule::Step& step, std::span<const int> possible) {
+  if constexpr (kInputs > 0) {
+    const Program& program = plan_.ProgramOf(step);
+    const size_t lanes = tables_.lanes();
+    const size_t width = program.width();
+    std::array<const Number*, kInputs> inputs;
+    for (int i = 0; i < kInputs; ++i) inputs[i] = tables_.values(step.inputs[i]);
+    for (const int lane : possible) {
+      const auto [first_block, row] = program.Find(chosen_[step.output * lanes + lane]);
+      const std::span<const uint32_t> terms = program.terms_of(row);
+      const size_t count = terms.size();
+      Number best = Number();
+      size_t best_at = 0;  // Counting on through the repeats.
+      for (size_t repeat = 0; repeat < program.repeats; ++repeat) {
+        const uint32_t* const bases = program.block(first_block + repeat) + 1;
+        for (size_t at = 0; at < count; at += width) {
+          const auto offset = [&](size_t operand) { return bases[operand] + terms[at + operand]; };
+          Number product(program.weights == nullptr ? 1 : program.weights[offset(kInputs)]);
+#pragma GCC unroll 4
+          for (int i = 0; i < kInputs; ++i) product = product * inputs[i][offset(i) * lanes + lane];
+          best_at = best < product ? repeat * count + at : best_at;
+          best = std::max(best, product);
+        }
+      }
+      const size_t repeat = best_at < count ? 0 : best_at / count;
+      const uint32_t* const bases = program.block(first_block + repeat) + 1;
+      for (int i = 0; i < kInputs; ++i) {
+        chosen_[step.inputs[i] * lanes + lane] = bases[i] + terms[best_at - repeat * count + i];
+      }
     }
   }
 }

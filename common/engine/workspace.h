@@ -47,8 +47,9 @@ class Workspace {
   void ReportBelief(int link, Block block, Belief& belief);
   void ReportProbabilities(Block block, Job& job);
   void ReportMarginals(Block block, Job& job);
-  void ReportExplanation(int lane, std::span<const VariableId> variables, int* states);
-  void TraceBack(const Schedule::Step& step, int lane);
+  void ReportExplanations(Block block, Job& job);
+  template <int kInputs>
+  void TraceBack(const Schedule::Step& step, std::span<const int> possible);
 
   const Plan& plan_;
   Tables<Number> tables_;
@@ -62,7 +63,8 @@ class Workspace {
 
   std::vector<Number> totals_;
   std::vector<Number> quotients_;
-  std::vector<uint32_t> chosen_;  // The entry of each table that the explanation agrees with.
+  // For each table and lane, the entry that the explanation agrees with.
+  std::vector<uint32_t> chosen_;
 };
 
 }  // namespace sepset::inference

@@ -56,12 +56,19 @@ void LiveEntries::Scan(int node, const Program& upward, Wanted wanted, Visit vis
   });
 }
 
+LiveEntries::LiveEntries(const Domain& domain, const JoinTree& tree)
+    : tree_(tree), marks_(tree.nodes.size()) {
+  edge_counts_.reserve(tree.nodes.size());
+  node_counts_.reserve(tree.nodes.size());
+  for (const JoinTree::Node& node : tree.nodes) {
+    edge_counts_.push_back(static_cast<uint32_t>(domain.Entries(node.separator)));
+    node_counts_.push_back(std::llround(domain.Entries(node.variables)));
+  }
+}
+
 LiveEntries::LiveEntries(const Domain& domain, const JoinTree& tree,
                          std::span<const Program> upward)
-    : tree_(tree),
-      marks_(tree.nodes.size()),
-      edge_counts_(tree.nodes.size()),
-      node_counts_(tree.nodes.size()) {
+    : LiveEntries(domain, tree) {
   std::vector<bool> has_zeros(tree.nodes.size());
   for (int node = static_cast<int>(tree.nodes.size()); node-- > 0;) {
     if (const double* weights = upward[node].weights; weights != nullptr) {
@@ -122,9 +129,9 @@ void LiveEntries::Distribute(int node, const Program& upward, bool has_zeros) {
 
 std::vector<uint32_t> LiveEntries::Positions(int edge, bool packed) const {
   const std::vector<uint8_t>& marks = marks_[edge];
-  std::vector<uint32_t> positions(marks.size());
+  std::vector<uint32_t> positions(marks.empty() ? edge_counts_[edge] : marks.size());
   uint32_t next = 0;
-  for (size_t entry = 0; entry < marks.size(); ++entry) {
+  for (size_t entry = 0; entry < positions.size(); ++entry) {
     const bool listed = !packed || marks[entry] == kLive;
     positions[entry] = listed ? next : kDead;
     next += listed ? 1 : 0;

@@ -16,6 +16,8 @@ class LiveEntries {
  public:
   static constexpr uint32_t kDead = ~uint32_t{0};
 
+  // Takes every entry for live, without a search.
+  LiveEntries(const Domain& domain, const JoinTree& tree);
   // `upward` has the dense program from each node, other than a leaf, to its parent.
   LiveEntries(const Domain& domain, const JoinTree& tree, std::span<const Program> upward);
 

@@ -3,8 +3,11 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include <algorithm>
+#include <array>
 #include <thread>
 
+#include "common/engine/kernels.h"
 #include "tests/engine/subnet.h"
 #include "tests/support/status.h"
 
@@ -20,7 +23,8 @@ void CheckBatches(int seeds, int max_cases, const Generator::Options& options) {
   for (int seed = 0; seed < seeds && !::testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(::testing::Message() << "seed " << seed);
     Generator generator(seed, options);
-    const Subnet subnet = generator.NewSubnet();
+    Subnet subnet = generator.NewSubnet();
+    if (seed % 7 == 0) subnet.problem.expected_cases = 1;
     const std::unique_ptr<Engine> engine = subnet.Compile(TuningFor(seed));
     // The second question of each kind meets the tables that the first left behind.
     for (const Semiring semiring : {Semiring::kSum, Semiring::kSum, Semiring::kMax}) {
@@ -49,12 +53,52 @@ TEST(Batches, WithNumbersBeyondTheRangeOfDoubles) {
   CheckBatches(90, 11, {.variables = 5, .links = 2, .zeros = 0.1, .max_exponent = 300});
 }
 
+// The two kernels are given the same step, whole and in parts. Small integers make the sums exact.
+void CheckMatrixProducts(int seed) {
+  using inference::Scope;
+  Generator generator(seed, {});
+  std::vector<int> state_counts(6);
+  std::array<Scope, 3> scopes;
+  for (VariableId variable = 0; variable < state_counts.size(); ++variable) {
+    state_counts[variable] = 2 + generator.Below(5);
+    const int holders = 1 + generator.Below(7);
+    for (int i = 0; i < 3; ++i) {
+      if ((holders >> i & 1) != 0) scopes[i].push_back(variable);
+    }
+  }
+  const inference::Domain domain(state_counts);
+  const std::array<std::span<const VariableId>, 3> tables = {scopes[0], scopes[1], scopes[2]};
+  const inference::Program program = DenseProgram(domain, {0, 1, 2, 3, 4, 5}, tables, nullptr);
+  const int lanes = 1 << seed % 5;
+  std::array<std::vector<double>, 3> values;
+  for (int i = 0; i < 3; ++i) {
+    values[i].resize(domain.Entries(scopes[i]) * lanes);
+    std::ranges::generate(values[i], [&] { return generator.Below(9); });
+  }
+  const auto kernels =
+      inference::KernelsFor<double>(lanes, seed % 2 == 0 ? Semiring::kSum : Semiring::kMax);
+  std::vector<double> expected = values[0];
+  std::vector<double> expected_maxima(lanes), maxima(lanes), part_maxima(lanes);
+  inference::Kernels<double>::Call call{.program = &program,
+                                        .inputs = {values[1].data(), values[2].data()},
+                                        .output = expected.data()};
+  kernels.contract[2][0](call, expected_maxima.data());
+  call.output = values[0].data();
+  for (call.parts = 1 + seed % 3; call.part < call.parts; ++call.part) {
+    kernels.Run(call, part_maxima.data());
+    for (int i = 0; i < lanes; ++i) maxima[i] = std::max(maxima[i], part_maxima[i]);
+  }
+  EXPECT_EQ(values[0], expected) << "seed " << seed;
+  EXPECT_EQ(maxima, expected_maxima) << "seed " << seed;
+}
+
 TEST(Batches, OnEveryInstructionSet) {
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target | HWY_STATIC_TARGET);
     CheckBatches(15, 20, {.variables = 5, .links = 2, .zeros = 0.2});
     CheckBatches(5, 20, {.variables = 4, .links = 1, .max_exponent = 200});
+    for (int seed = 0; seed < 200; ++seed) CheckMatrixProducts(seed);
   }
   hwy::SetSupportedTargetsForTest(0);
 }
