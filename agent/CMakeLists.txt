@@ -1,0 +1,19 @@
+find_package(OpenSSL 3 REQUIRED)
+
+# The protocols, free of sockets, files and clocks.
+sepset_library(agent
+  SOURCES agent.cc policy.cc state.cc
+          compile/acyclicity_check.cc compile/co_triangulation.cc compile/compilation.cc
+          compile/d_sepset_check.cc compile/interface_check.cc compile/moralization.cc
+          compile/structure.cc compile/table_claims.cc compile/tie_check.cc
+          inference/communication.cc inference/evidence_book.cc inference/explanation.cc
+          inference/memory_limit.cc inference/reasoner.cc inference/situation.cc
+          inference/subnet.cc inference/wire.cc
+          links/gate.cc links/link.cc links/neighbourhood.cc
+          services/control_service.cc services/describe.cc services/owner_service.cc
+          services/peer_service.cc
+  PUBLIC sepset_model sepset_rpc sepset_topology
+  PRIVATE sepset_engine absl::random_random OpenSSL::Crypto)
+
+add_subdirectory(daemon)
+add_subdirectory(cli)

@@ -16,6 +16,7 @@
 
 namespace sepset {
 
+class AgentState;
 class Store;
 
 struct AgentOptions {
@@ -50,10 +51,9 @@ class Agent {
   absl::Status Maintain(absl::Time deadline);
 
  private:
-  struct Parts;
-  explicit Agent(std::unique_ptr<Parts> parts);
+  explicit Agent(std::unique_ptr<AgentState> state);
 
-  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<AgentState> state_;
 };
 
 }  // namespace sepset

@@ -1,5 +1,6 @@
 # Messages only. common/rpc finds each method by its descriptor, so no gRPC stubs are generated.
 set(protos
+  sepset/v1/audit.proto
   sepset/v1/control.proto
   sepset/v1/owner.proto
   sepset/v1/peer.proto

@@ -2,10 +2,11 @@
 
 namespace sepset {
 
-Graph MoralGraph(const Model& model) {
+Graph MoralGraph(const Model& model, const std::vector<bool>& table_counts) {
   const int size = static_cast<int>(model.variables.size());
   std::vector<Edge> edges = model.edges;
   for (VariableId child = 0; child < size; ++child) {
+    if (!table_counts.empty() && !table_counts[child]) continue;
     const std::vector<VariableId>& parents = model.variables[child].parents;
     for (size_t i = 0; i < parents.size(); ++i) {
       edges.push_back({parents[i], child});
@@ -13,6 +14,13 @@ Graph MoralGraph(const Model& model) {
     }
   }
   return Graph(size, edges);
+}
+
+std::vector<int> StateCounts(const Model& model) {
+  std::vector<int> counts;
+  if (model.kind == Model::Kind::kBareGraph) return counts;
+  for (const Variable& variable : model.variables) counts.push_back(variable.states.size());
+  return counts;
 }
 
 }  // namespace sepset

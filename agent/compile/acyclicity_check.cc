@@ -1,0 +1,84 @@
+#include "agent/compile/acyclicity_check.h"
+
+#include <numeric>
+
+namespace sepset {
+
+AcyclicityCheck::AcyclicityCheck(const Neighbourhood& neighbourhood, std::vector<bool> table_counts)
+    : neighbourhood_(neighbourhood),
+      table_counts_(std::move(table_counts)),
+      nodes_(table_counts_.size()) {
+  for (VariableId child = 0; child < nodes_.size(); ++child) {
+    nodes_[child].links_with_children = static_cast<int>(neighbourhood.links_of(child).size());
+    if (!table_counts_[child]) continue;
+    for (const VariableId parent : neighbourhood.model().variables[child].parents) {
+      nodes_[parent].children.push_back(child);
+      ++nodes_[parent].unmarked_children;
+      ++nodes_[child].unmarked_parents;
+    }
+  }
+  std::vector<VariableId> all(nodes_.size());
+  std::iota(all.begin(), all.end(), 0);
+  MarkFrom(std::move(all));
+}
+
+void AcyclicityCheck::MarkFrom(std::vector<VariableId> candidates) {
+  while (!candidates.empty()) {
+    const VariableId variable = candidates.back();
+    candidates.pop_back();
+    Marking& node = nodes_[variable];
+    node.parentless |= table_counts_[variable] && node.unmarked_parents == 0;
+    const bool childless = node.unmarked_children == 0 && node.links_with_children == 0;
+    if (node.marked || !(node.parentless || childless)) continue;
+
+    node.marked = true;
+    for (const VariableId child : node.children) {
+      if (--nodes_[child].unmarked_parents == 0) candidates.push_back(child);
+    }
+    if (!table_counts_[variable]) continue;
+    for (const VariableId parent : neighbourhood_.model().variables[variable].parents) {
+      if (--nodes_[parent].unmarked_children == 0) candidates.push_back(parent);
+    }
+  }
+}
+
+v1::Marks AcyclicityCheck::Tell(int link) const {
+  v1::Marks side;
+  for (const VariableId variable : neighbourhood_.link(link).shared()) {
+    const Marking& node = nodes_[variable];
+    const std::string& name = neighbourhood_.model().variables[variable].name;
+    const int over_this_link = childless_beyond_.contains({link, variable}) ? 0 : 1;
+    if (node.parentless) {
+      side.add_parentless(name);
+    } else if (node.unmarked_children == 0 && node.links_with_children == over_this_link) {
+      side.add_childless(name);
+    }
+  }
+  return side;
+}
+
+absl::Status AcyclicityCheck::Hear(int link, const v1::Marks& theirs) {
+  std::vector<VariableId> candidates;
+  for (const std::string& name : theirs.parentless()) {
+    candidates.push_back(neighbourhood_.link(link).Id(name));
+    nodes_[candidates.back()].parentless = true;
+  }
+  for (const std::string& name : theirs.childless()) {
+    candidates.push_back(neighbourhood_.link(link).Id(name));
+    if (childless_beyond_.emplace(link, candidates.back()).second) {
+      --nodes_[candidates.back()].links_with_children;
+    }
+  }
+  MarkFrom(std::move(candidates));
+  return absl::OkStatus();
+}
+
+std::vector<std::string> AcyclicityCheck::UnmarkedSharedVariables() const {
+  std::vector<std::string> names;
+  for (const VariableId variable : neighbourhood_.shared()) {
+    if (!nodes_[variable].marked) names.push_back(neighbourhood_.model().variables[variable].name);
+  }
+  return names;
+}
+
+}  // namespace sepset

@@ -1,0 +1,47 @@
+// The union of the subnets is acyclic exactly when every node can be marked, where a node is marked
+// once it has no unmarked parent, or no unmarked child, at any of its holders.
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "agent/links/neighbourhood.h"
+
+namespace sepset {
+
+// A step of Gossip. Only the arcs of the tables that count are part of the union.
+class AcyclicityCheck {
+ public:
+  using Request = v1::ShareMarksRequest;
+  using Response = v1::ShareMarksResponse;
+
+  AcyclicityCheck(const Neighbourhood& neighbourhood, std::vector<bool> table_counts);
+
+  v1::Marks Tell(int link) const;
+  absl::Status Hear(int link, const v1::Marks& theirs);
+
+  // Each subnet is acyclic, so every cycle shows in this list at some agent.
+  std::vector<std::string> UnmarkedSharedVariables() const;
+
+ private:
+  struct Marking {
+    std::vector<VariableId> children;
+    int unmarked_parents = 0;
+    int unmarked_children = 0;
+    int links_with_children = 0;  // Those that have yet to report it childless.
+    bool parentless = false;
+    bool marked = false;
+  };
+
+  void MarkFrom(std::vector<VariableId> candidates);
+
+  const Neighbourhood& neighbourhood_;
+  std::vector<bool> table_counts_;
+  std::vector<Marking> nodes_;
+  absl::flat_hash_set<std::pair<int, VariableId>> childless_beyond_;
+};
+
+}  // namespace sepset

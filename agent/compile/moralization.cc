@@ -1,0 +1,16 @@
+#include "agent/compile/moralization.h"
+
+#include "common/model/moral_graph.h"
+
+namespace sepset {
+
+Moralization::Moralization(const Neighbourhood& neighbourhood,
+                           const std::vector<bool>& table_counts)
+    : neighbourhood_(neighbourhood), graph_(MoralGraph(neighbourhood.model(), table_counts)) {}
+
+absl::Status Moralization::Hear(int link, const v1::Edges& theirs) {
+  graph_.AddEdges(neighbourhood_.link(link).Resolve(theirs));
+  return absl::OkStatus();
+}
+
+}  // namespace sepset

@@ -1,0 +1,30 @@
+// The outcome of the cooperative steps, from which an agent can build everything else alone.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "agent/links/neighbourhood.h"
+#include "common/graph/graph.h"
+#include "sepset/v1/stored.pb.h"
+
+namespace sepset {
+
+struct Structure {
+  std::shared_ptr<const Neighbourhood> neighbourhood;
+  std::vector<bool> table_counts;  // By variable: whether this agent's table is the one.
+  std::vector<Edge> moral_edges;
+  std::vector<Edge> fill_ins;
+  int parent = kNoLink;  // The link towards the root.
+};
+
+void NameEdges(const Model& model, const std::vector<Edge>& edges,
+               google::protobuf::RepeatedPtrField<v1::Edge>* named);
+
+v1::StoredCompilation ToStored(const Structure& structure);
+
+// Fails if the model has changed since, or the policy no longer allows the compilation.
+absl::StatusOr<Structure> FromStored(const Model& model, const AgentOptions& options,
+                                     const v1::StoredCompilation& stored);
+
+}  // namespace sepset

@@ -1,0 +1,38 @@
+// Where several copies of a variable have all its parents and a real table, the tables must be
+// equal. Such a table lies wholly over the variables of the links between those copies, so the one
+// that counts travels along them, and each rival compares it with its own.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <vector>
+
+#include "agent/compile/table_claims.h"
+#include "agent/links/neighbourhood.h"
+
+namespace sepset {
+
+// A step of Gossip.
+class TieCheck {
+ public:
+  using Request = v1::ShareTiedTablesRequest;
+  using Response = v1::ShareTiedTablesResponse;
+
+  // `claims` must outlive the check.
+  TieCheck(const Neighbourhood& neighbourhood, const TableClaims& claims);
+
+  v1::TiedTables Tell(int link) const;
+  absl::Status Hear(int link, const v1::TiedTables& theirs);
+
+ private:
+  struct Table {
+    std::vector<double> values;  // In name order.
+    int from = kNoLink;
+  };
+
+  const Neighbourhood& neighbourhood_;
+  const TableClaims& claims_;
+  absl::flat_hash_map<VariableId, Table> tables_;
+};
+
+}  // namespace sepset

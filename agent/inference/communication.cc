@@ -1,0 +1,130 @@
+#include "agent/inference/communication.h"
+
+#include <absl/algorithm/container.h>
+
+#include <utility>
+
+namespace sepset {
+
+Communication::Communication(Situation& situation, std::vector<std::string> unreachable,
+                             absl::Time deadline)
+    : situation_(situation),
+      neighbourhood_(situation.subnet().neighbourhood()),
+      unreachable_(std::move(unreachable)),
+      deadline_(deadline) {}
+
+// A frozen agent may use up the collect's time, and the others must still get their distribute.
+absl::Time Communication::Halfway() const {
+  const absl::Time now = neighbourhood_.options().clock();
+  return now + (deadline_ - now) / 2;
+}
+
+std::vector<std::string> Communication::Lead() {
+  const std::vector<int> links = neighbourhood_.LinksBut(kNoLink);
+  Collect(links, Halfway());
+  for (const v1::Stale& stale : situation_.freshness().stale) NoteUnreachable(stale.agent());
+  Distribute(links, Reach::kAll);
+  return unreachable_;
+}
+
+std::vector<std::string> Communication::Refresh(bool push) {
+  const std::vector<int> lost = situation_.LostLinks();
+  Collect(lost, Halfway());
+  if (push || unreachable_.size() < lost.size()) {
+    Distribute(neighbourhood_.LinksBut(kNoLink), Reach::kNeighbours);
+  }
+  return unreachable_;
+}
+
+absl::Status Communication::Answer(int caller, const v1::CollectBeliefRequest& request,
+                                   v1::CollectBeliefResponse* response) {
+  Collect(neighbourhood_.LinksBut(caller), deadline_);
+  situation_.set_version_delivered(caller, request.held_version());
+  *response->mutable_report() = *std::move(situation_.Tell({caller}, /*only_changes=*/false)[0]);
+  response->set_held_version(situation_.held_version(caller));
+  return absl::OkStatus();
+}
+
+absl::Status Communication::Answer(int caller, const v1::DistributeBeliefRequest& request,
+                                   v1::DistributeBeliefResponse* response) {
+  SEPSET_RETURN_IF_ERROR(situation_.Hear(caller, request.report()));
+  response->set_held_version(situation_.held_version(caller));
+  // Otherwise the caller will try again, with its belief.
+  if (response->held_version() != request.report().version()) return absl::OkStatus();
+
+  const size_t known = unreachable_.size();
+  Distribute(neighbourhood_.LinksBut(caller),
+             request.only_changes() ? Reach::kOnlyChanges : Reach::kAll);
+  response->mutable_unreachable()->Add(unreachable_.begin() + known, unreachable_.end());
+  return absl::OkStatus();
+}
+
+void Communication::Collect(std::vector<int> links, absl::Time deadline) {
+  DropUnreachable(links);
+  std::vector<Exchange<v1::CollectBeliefRequest, v1::CollectBeliefResponse>> exchanges;
+  for (const int link : links) {
+    auto& exchange = exchanges.emplace_back();
+    exchange.link = link;
+    *exchange.request.mutable_scope() = situation_.scope();
+    exchange.request.set_held_version(situation_.held_version(link));
+    exchange.request.mutable_unreachable()->Add(unreachable_.begin(), unreachable_.end());
+  }
+  neighbourhood_.CallAll(exchanges, deadline);
+
+  for (const auto& [link, request, response, status] : exchanges) {
+    if (status.ok() && situation_.Hear(link, response.report()).ok()) {
+      situation_.set_version_delivered(link, response.held_version());
+    } else {
+      situation_.Lose(link);
+      NoteUnreachable(neighbourhood_.link(link).neighbour());
+    }
+  }
+}
+
+void Communication::Distribute(std::vector<int> links, Reach reach) {
+  DropUnreachable(links);
+  Deliver(Deliver(links, reach), reach);
+}
+
+std::vector<int> Communication::Deliver(const std::vector<int>& links, Reach reach) {
+  std::vector<std::optional<v1::Report>> reports =
+      situation_.Tell(links, reach == Reach::kOnlyChanges);
+  std::vector<Exchange<v1::DistributeBeliefRequest, v1::DistributeBeliefResponse>> exchanges;
+  for (size_t i = 0; i < links.size(); ++i) {
+    if (!reports[i]) continue;
+    auto& exchange = exchanges.emplace_back();
+    exchange.link = links[i];
+    *exchange.request.mutable_scope() = situation_.scope();
+    *exchange.request.mutable_report() = *std::move(reports[i]);
+    exchange.request.mutable_unreachable()->Add(unreachable_.begin(), unreachable_.end());
+    exchange.request.set_only_changes(reach != Reach::kAll);
+  }
+  neighbourhood_.CallAll(exchanges, deadline_);
+
+  std::vector<int> lacking;
+  for (const auto& [link, request, response, status] : exchanges) {
+    if (!status.ok()) {
+      situation_.Lose(link);
+      NoteUnreachable(neighbourhood_.link(link).neighbour());
+      continue;
+    }
+    situation_.set_version_delivered(link, response.held_version());
+    if (response.held_version() < request.report().version()) lacking.push_back(link);
+    for (const std::string& agent : response.unreachable()) NoteUnreachable(agent);
+  }
+  return lacking;
+}
+
+void Communication::DropUnreachable(std::vector<int>& links) {
+  std::erase_if(links, [&](int link) {
+    if (!absl::c_linear_search(unreachable_, neighbourhood_.link(link).neighbour())) return false;
+    situation_.Lose(link);
+    return true;
+  });
+}
+
+void Communication::NoteUnreachable(const std::string& agent) {
+  if (!absl::c_linear_search(unreachable_, agent)) unreachable_.push_back(agent);
+}
+
+}  // namespace sepset

@@ -1,0 +1,52 @@
+// Belief propagation over the hypertree: a collect towards the root, then a distribute. A neighbour
+// that cannot be reached is left out, and its side's last belief stays in use, marked as stale.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/inference/situation.h"
+
+namespace sepset {
+
+// One agent's part in one communication. No lock is held during a call, so the agent goes on
+// answering and taking evidence meanwhile.
+class Communication {
+ public:
+  // Nobody waits for the agents in `unreachable`.
+  Communication(Situation& situation, std::vector<std::string> unreachable, absl::Time deadline);
+
+  // With this agent as the root. Returns the agents that were not reached.
+  std::vector<std::string> Lead();
+
+  // Without a coordinator: hears again from the links that were lost and, if one came back or
+  // `push` is set, sends out whatever has changed. Returns the agents that were not reached.
+  std::vector<std::string> Refresh(bool push);
+
+  absl::Status Answer(int caller, const v1::CollectBeliefRequest& request,
+                      v1::CollectBeliefResponse* response);
+  absl::Status Answer(int caller, const v1::DistributeBeliefRequest& request,
+                      v1::DistributeBeliefResponse* response);
+
+ private:
+  enum class Reach {
+    kAll,          // Every agent beyond the links hears.
+    kNeighbours,   // The neighbours hear, and pass on only what changes.
+    kOnlyChanges,  // A neighbour hears only if it has something to learn.
+  };
+
+  void Collect(std::vector<int> links, absl::Time deadline);
+  void Distribute(std::vector<int> links, Reach reach);
+  // Returns the links whose neighbour turned out to lack the belief that its report left out.
+  std::vector<int> Deliver(const std::vector<int>& links, Reach reach);
+  void DropUnreachable(std::vector<int>& links);
+  void NoteUnreachable(const std::string& agent);
+  absl::Time Halfway() const;
+
+  Situation& situation_;
+  const Neighbourhood& neighbourhood_;
+  std::vector<std::string> unreachable_;
+  const absl::Time deadline_;
+};
+
+}  // namespace sepset

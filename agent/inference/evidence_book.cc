@@ -1,0 +1,158 @@
+#include "agent/inference/evidence_book.h"
+
+#include <absl/algorithm/container.h>
+
+#include <cmath>
+#include <utility>
+
+#include "agent/store.h"
+
+namespace sepset {
+
+absl::Status CheckWeights(const Variable& variable, const std::vector<double>& weights) {
+  if (weights.size() != variable.states.size()) {
+    return InvalidArgument("{} has {} states, but its likelihood has {} weights", variable.name,
+                           variable.states.size(), weights.size());
+  }
+  if (!absl::c_all_of(weights, [](double w) { return std::isfinite(w) && w >= 0; })) {
+    return InvalidArgument("the likelihood of {} has a weight that is negative or not a number",
+                           variable.name);
+  }
+  if (absl::c_all_of(weights, [](double w) { return w == 0; })) {
+    return InvalidArgument("the evidence is impossible: every weight for {} is zero",
+                           variable.name);
+  }
+  return absl::OkStatus();
+}
+
+EvidenceBook::EvidenceBook(const Model& model, Vocabulary vocabulary, Store* store,
+                           const std::vector<v1::Observation>& stored)
+    : model_(model), vocabulary_(std::move(vocabulary)), store_(store) {
+  for (const v1::Observation& observation : stored) {
+    absl::StatusOr<Entry> entry = Resolve(observation);
+    const bool fits = entry.ok() && entry->observation.variable() == observation.variable();
+    entries_[observation.variable()] = fits ? *std::move(entry) : Entry{observation};
+  }
+}
+
+absl::StatusOr<Likelihood> EvidenceBook::Resolve(VariableId id,
+                                                 const v1::Observation::Weights& given) const {
+  const Variable& variable = model_.variables[id];
+  Likelihood likelihood{id, {given.weights().begin(), given.weights().end()}};
+  SEPSET_RETURN_IF_ERROR(CheckWeights(variable, likelihood.weights));
+  if (given.states().empty()) return likelihood;
+
+  std::vector<bool> named(variable.states.size());
+  for (int i = 0; i < given.states_size() && i < given.weights_size(); ++i) {
+    SEPSET_ASSIGN_OR_RETURN(const int state, vocabulary_.FindState(id, given.states(i)));
+    likelihood.weights[state] = given.weights(i);
+    named[state] = true;
+  }
+  if (given.states_size() != named.size() || absl::c_linear_search(named, false)) {
+    return InvalidArgument("the likelihood of {} must name each state once", variable.name);
+  }
+  return likelihood;
+}
+
+absl::StatusOr<EvidenceBook::Entry> EvidenceBook::Resolve(
+    const v1::Observation& observation) const {
+  if (model_.kind == Model::Kind::kBareGraph) {
+    return FailedPrecondition("a bare graph has no states to observe");
+  }
+  SEPSET_ASSIGN_OR_RETURN(const VariableId id, vocabulary_.Find(observation.variable()));
+  const Variable& variable = model_.variables[id];
+  Entry entry;
+  entry.observation.set_variable(variable.name);
+  if (observation.has_likelihood()) {
+    SEPSET_ASSIGN_OR_RETURN(Likelihood likelihood, Resolve(id, observation.likelihood()));
+    v1::Observation::Weights& kept = *entry.observation.mutable_likelihood();
+    kept.mutable_states()->Assign(variable.states.begin(), variable.states.end());
+    kept.mutable_weights()->Assign(likelihood.weights.begin(), likelihood.weights.end());
+    entry.evidence = std::move(likelihood);
+  } else {
+    SEPSET_ASSIGN_OR_RETURN(const int state, vocabulary_.FindState(id, observation.state()));
+    entry.observation.set_state(variable.states[state]);
+    entry.evidence = Finding{id, state};
+  }
+  return entry;
+}
+
+absl::Status EvidenceBook::Observe(const v1::ObserveRequest& request) {
+  std::map<std::string, Entry> entries;
+  std::vector<v1::Observation> observations;
+  for (const v1::Observation& observation : request.observations()) {
+    SEPSET_ASSIGN_OR_RETURN(Entry entry, Resolve(observation));
+    observations.push_back(entry.observation);
+    const auto [earlier, added] = entries.try_emplace(entry.observation.variable(), entry);
+    if (!added && earlier->second.evidence != entry.evidence) {
+      return InvalidArgument("{} is given two different observations at once", earlier->first);
+    }
+  }
+
+  const std::lock_guard write_lock(write_mutex_);
+  if (store_ != nullptr) SEPSET_RETURN_IF_ERROR(store_->SaveEvidence(observations, {}));
+  const std::lock_guard lock(mutex_);
+  for (auto& [name, entry] : entries) {
+    Entry& kept = entries_[name];
+    if (kept.evidence != entry.evidence) snapshot_ = nullptr;
+    kept = std::move(entry);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status EvidenceBook::Retract(const v1::RetractRequest& request) {
+  const std::lock_guard write_lock(write_mutex_);
+  std::vector<std::string> names;
+  for (const std::string& name : request.variables()) {
+    if (entries_.contains(name)) {
+      names.push_back(name);
+      continue;
+    }
+    SEPSET_ASSIGN_OR_RETURN(const VariableId id, vocabulary_.Find(name));
+    names.push_back(model_.variables[id].name);
+  }
+  if (request.all()) {
+    for (const auto& [name, entry] : entries_) names.push_back(name);
+  }
+
+  if (store_ != nullptr) SEPSET_RETURN_IF_ERROR(store_->SaveEvidence({}, names));
+  const std::lock_guard lock(mutex_);
+  for (const std::string& name : names) {
+    if (entries_.erase(name) > 0) snapshot_ = nullptr;
+  }
+  return absl::OkStatus();
+}
+
+std::shared_ptr<const Cases> EvidenceBook::Snapshot() const {
+  const std::lock_guard lock(mutex_);
+  if (snapshot_ != nullptr) return snapshot_;
+  Cases cases;
+  for (const auto& [name, entry] : entries_) {
+    if (const auto* hard = std::get_if<Finding>(&entry.evidence)) cases.findings.push_back(*hard);
+    if (const auto* soft = std::get_if<Likelihood>(&entry.evidence)) {
+      cases.likelihoods.push_back(*soft);
+    }
+  }
+  cases.EndCase();
+  snapshot_ = std::make_shared<const Cases>(std::move(cases));
+  return snapshot_;
+}
+
+std::vector<v1::Observation> EvidenceBook::Observations() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<v1::Observation> observations;
+  observations.reserve(entries_.size());
+  for (const auto& [name, entry] : entries_) observations.push_back(entry.observation);
+  return observations;
+}
+
+std::vector<std::string> EvidenceBook::Ignored() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> names;
+  for (const auto& [name, entry] : entries_) {
+    if (std::holds_alternative<std::monostate>(entry.evidence)) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace sepset

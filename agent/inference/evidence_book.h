@@ -1,0 +1,60 @@
+// The owner's live evidence. It is kept by name, so it outlasts compilations.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "common/base/status.h"
+#include "common/model/evidence.h"
+#include "common/model/vocabulary.h"
+#include "sepset/v1/owner.pb.h"
+
+namespace sepset {
+
+class Store;
+
+// Fails unless there is a finite weight for each state, none is negative, and one is positive.
+absl::Status CheckWeights(const Variable& variable, const std::vector<double>& weights);
+
+// Thread-safe. Readers never wait for the disk.
+class EvidenceBook {
+ public:
+  // `model` and `store`, which may be null, must outlive the book. Those of `stored` that do not
+  // fit the model are kept until they are retracted, but take no part in inference.
+  EvidenceBook(const Model& model, Vocabulary vocabulary, Store* store,
+               const std::vector<v1::Observation>& stored);
+
+  // Each changes nothing unless all of it is valid and has been stored.
+  absl::Status Observe(const v1::ObserveRequest& request);
+  absl::Status Retract(const v1::RetractRequest& request);
+
+  // One case. The same pointer for as long as nothing changes.
+  std::shared_ptr<const Cases> Snapshot() const;
+  std::vector<v1::Observation> Observations() const;
+  // The variables whose evidence does not fit the model.
+  std::vector<std::string> Ignored() const;
+
+ private:
+  struct Entry {
+    v1::Observation observation;  // With the model's own spelling, and every state named.
+    std::variant<std::monostate, Finding, Likelihood> evidence;
+  };
+
+  absl::StatusOr<Entry> Resolve(const v1::Observation& observation) const;
+  absl::StatusOr<Likelihood> Resolve(VariableId id, const v1::Observation::Weights& given) const;
+
+  const Model& model_;
+  const Vocabulary vocabulary_;
+  Store* const store_;
+
+  std::mutex write_mutex_;  // Keeps the store and the entries changing in the same order.
+  mutable std::mutex mutex_;
+  std::map<std::string, Entry> entries_;  // Written under both mutexes; read under either.
+  mutable std::shared_ptr<const Cases> snapshot_;
+};
+
+}  // namespace sepset

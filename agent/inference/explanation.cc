@@ -1,0 +1,179 @@
+#include "agent/inference/explanation.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/random/random.h>
+
+#include <numeric>
+#include <utility>
+
+#include "agent/inference/wire.h"
+
+namespace sepset {
+namespace {
+
+absl::Status Superseded(const std::string& agent) {
+  return Aborted("{} is working on another explanation", agent);
+}
+
+// What went wrong is the neighbour's own affair; only its name travels on.
+absl::Status Unfinished(const Link& link) {
+  return Unavailable("the explanation could not be finished at or beyond {}", link.neighbour());
+}
+
+// `cases` with the states that the caller chose for the link's variables as further findings.
+absl::StatusOr<Cases> WithChoices(const Cases& cases, const Model& model, const Link& link,
+                                  const v1::DistributeExplanationRequest& request) {
+  const std::vector<VariableId>& shared = link.shared();
+  const absl::Status misfit = InvalidArgument("the explanation does not fit the link");
+  if (request.states_size() != cases.size() * shared.size() ||
+      request.log_probabilities_size() != cases.size()) {
+    return misfit;
+  }
+  std::vector<std::vector<int>> orders;
+  orders.reserve(shared.size());
+  for (const VariableId variable : shared)
+    orders.push_back(StatesByName(model.variables[variable]));
+
+  Cases chosen{.likelihoods = cases.likelihoods};
+  const uint32_t* position = request.states().data();
+  for (int index = 0; index < cases.size(); ++index) {
+    absl::c_copy(cases.findings_of(index), std::back_inserter(chosen.findings));
+    for (size_t i = 0; i < shared.size(); ++i, ++position) {
+      if (*position >= orders[i].size()) return misfit;
+      chosen.findings.push_back({shared[i], orders[i][*position]});
+    }
+    chosen.EndCase();
+  }
+  return chosen;
+}
+
+}  // namespace
+
+absl::Status Explainer::Lead(absl::Time deadline) {
+  thread_local absl::BitGen random;
+  const uint64_t id = absl::Uniform<uint64_t>(random) | 1;
+  SEPSET_ASSIGN_OR_RETURN(const auto collected, Collect(id, kNoLink, deadline));
+  return Choose(collected, *collected->evidence, {}, deadline);
+}
+
+absl::Status Explainer::Answer(int caller, const v1::CollectBeliefRequest& request,
+                               v1::CollectBeliefResponse* response, absl::Time deadline) {
+  SEPSET_ASSIGN_OR_RETURN(const auto collected, Collect(request.explanation(), caller, deadline));
+  const sepset::Answer answer =
+      situation_.subnet().engine()->Evaluate({.semiring = Semiring::kMax,
+                                              .cases = collected->evidence.get(),
+                                              .incoming = collected->beliefs,
+                                              .outgoing = {caller}});
+  WriteBelief(*answer.outgoing[0], response->mutable_report()->mutable_belief());
+  return absl::OkStatus();
+}
+
+absl::Status Explainer::Answer(int caller, const v1::DistributeExplanationRequest& request,
+                               absl::Time deadline) {
+  std::shared_ptr<const Collected> collected;
+  {
+    const std::lock_guard lock(mutex_);
+    collected = collected_;
+  }
+  if (collected == nullptr || collected->id != request.explanation() ||
+      collected->caller != caller) {
+    return Superseded(neighbourhood().name());
+  }
+  SEPSET_ASSIGN_OR_RETURN(const Cases cases,
+                          WithChoices(*collected->evidence, neighbourhood().model(),
+                                      neighbourhood().link(caller), request));
+  return Choose(collected, cases,
+                {request.log_probabilities().begin(), request.log_probabilities().end()}, deadline);
+}
+
+absl::StatusOr<std::shared_ptr<const Explainer::Collected>> Explainer::Collect(
+    uint64_t id, int caller, absl::Time deadline) {
+  auto collected = std::make_shared<Collected>(
+      Collected{id, caller, situation_.evidence(), situation_.freshness().beliefs_changed});
+  collected->beliefs.resize(neighbourhood().size());
+
+  std::vector<Exchange<v1::CollectBeliefRequest, v1::CollectBeliefResponse>> exchanges;
+  for (const int link : neighbourhood().LinksBut(caller)) {
+    auto& exchange = exchanges.emplace_back();
+    exchange.link = link;
+    *exchange.request.mutable_scope() = situation_.scope();
+    exchange.request.set_explanation(id);
+  }
+  neighbourhood().CallAll(exchanges, deadline);
+  for (const auto& [link, request, response, status] : exchanges) {
+    const auto belief = ReadBelief(situation_.subnet(), link, collected->evidence->size(),
+                                   response.report().belief());
+    if (!status.ok() || !belief.ok()) return Unfinished(neighbourhood().link(link));
+    collected->beliefs[link] = *belief;
+  }
+
+  const std::lock_guard lock(mutex_);
+  explanation_ = nullptr;
+  collected_ = std::move(collected);
+  return collected_;
+}
+
+absl::Status Explainer::Choose(const std::shared_ptr<const Collected>& collected,
+                               const Cases& cases, std::vector<double> log_probabilities,
+                               absl::Time deadline) {
+  std::vector<VariableId> all(neighbourhood().model().variables.size());
+  std::iota(all.begin(), all.end(), 0);
+  sepset::Answer answer = situation_.subnet().engine()->Evaluate({.semiring = Semiring::kMax,
+                                                                  .cases = &cases,
+                                                                  .incoming = collected->beliefs,
+                                                                  .variables = all,
+                                                                  .log_probability = true});
+  if (collected->caller == kNoLink) log_probabilities = std::move(answer.log_probabilities);
+  const auto explanation = std::make_shared<const Explanation>(
+      Explanation{std::move(log_probabilities), std::move(answer.explanation)});
+  {
+    const std::lock_guard lock(mutex_);
+    if (collected_ != collected) return Superseded(neighbourhood().name());
+    explanation_ = explanation;
+  }
+  return Distribute(*collected, *explanation, deadline);
+}
+
+absl::Status Explainer::Distribute(const Collected& collected, const Explanation& explanation,
+                                   absl::Time deadline) const {
+  const Model& model = neighbourhood().model();
+  const size_t cases = explanation.log_probabilities.size();
+  std::vector<Exchange<v1::DistributeExplanationRequest, v1::DistributeExplanationResponse>>
+      exchanges;
+  for (const int link : neighbourhood().LinksBut(collected.caller)) {
+    auto& exchange = exchanges.emplace_back();
+    exchange.link = link;
+    v1::DistributeExplanationRequest& request = exchange.request;
+    *request.mutable_scope() = situation_.scope();
+    request.set_explanation(collected.id);
+    request.mutable_log_probabilities()->Assign(explanation.log_probabilities.begin(),
+                                                explanation.log_probabilities.end());
+    const std::vector<VariableId>& shared = neighbourhood().link(link).shared();
+    request.mutable_states()->Resize(cases * shared.size(), 0);
+    for (size_t i = 0; i < shared.size(); ++i) {
+      const std::vector<int> order = StatesByName(model.variables[shared[i]]);
+      for (size_t index = 0; index < cases; ++index) {
+        // An impossible case has no explanation, and "the first state" would betray the order.
+        if (std::isinf(explanation.log_probabilities[index])) continue;
+        const int state = explanation.states[index * model.variables.size() + shared[i]];
+        request.set_states(index * shared.size() + i, absl::c_find(order, state) - order.begin());
+      }
+    }
+  }
+  neighbourhood().CallAll(exchanges, deadline);
+  for (const auto& exchange : exchanges) {
+    if (!exchange.status.ok()) return Unfinished(neighbourhood().link(exchange.link));
+  }
+  return absl::OkStatus();
+}
+
+std::shared_ptr<const Explainer::Explanation> Explainer::Current() const {
+  const std::shared_ptr<const Cases> evidence = situation_.evidence();
+  const int64_t beliefs_changed = situation_.freshness().beliefs_changed;
+  const std::lock_guard lock(mutex_);
+  const bool current = collected_ != nullptr && collected_->evidence == evidence &&
+                       collected_->beliefs_changed == beliefs_changed;
+  return current ? explanation_ : nullptr;
+}
+
+}  // namespace sepset

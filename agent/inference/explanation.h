@@ -1,0 +1,62 @@
+// The most probable explanation: a collect with max in place of sum, after which each agent passes
+// its choice for the d-sepsets outward, so that ties break the same way everywhere.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "agent/inference/situation.h"
+
+namespace sepset {
+
+// Thread-safe. Where two explanations overlap in time, an agent finishes only the one that it
+// collected last, so no two agents end with parts of different ones.
+class Explainer {
+ public:
+  struct Explanation {
+    std::vector<double> log_probabilities;  // By case.
+    std::vector<int> states;                // By case, then by variable of the model.
+  };
+
+  // `situation` must outlive the explainer.
+  explicit Explainer(Situation& situation) : situation_(situation) {}
+
+  // With this agent as the root. Fails unless every agent takes part.
+  absl::Status Lead(absl::Time deadline);
+
+  absl::Status Answer(int caller, const v1::CollectBeliefRequest& request,
+                      v1::CollectBeliefResponse* response, absl::Time deadline);
+  absl::Status Answer(int caller, const v1::DistributeExplanationRequest& request,
+                      absl::Time deadline);
+
+  // Null if there is none, or the evidence here or a neighbour's belief has changed since.
+  std::shared_ptr<const Explanation> Current() const;
+
+ private:
+  struct Collected {
+    uint64_t id = 0;
+    int caller = kNoLink;
+    std::shared_ptr<const Cases> evidence;
+    int64_t beliefs_changed = 0;
+    std::vector<std::shared_ptr<const Belief>> beliefs;  // Null on the caller's link.
+  };
+
+  absl::StatusOr<std::shared_ptr<const Collected>> Collect(uint64_t id, int caller,
+                                                           absl::Time deadline);
+  // Chooses this agent's states given `cases`. At the root, `log_probabilities` is empty.
+  absl::Status Choose(const std::shared_ptr<const Collected>& collected, const Cases& cases,
+                      std::vector<double> log_probabilities, absl::Time deadline);
+  absl::Status Distribute(const Collected& collected, const Explanation& explanation,
+                          absl::Time deadline) const;
+
+  const Neighbourhood& neighbourhood() const { return situation_.subnet().neighbourhood(); }
+
+  Situation& situation_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Collected> collected_;
+  std::shared_ptr<const Explanation> explanation_;  // Of `collected_`.
+};
+
+}  // namespace sepset

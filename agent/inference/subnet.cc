@@ -1,0 +1,64 @@
+#include "agent/inference/subnet.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "agent/inference/memory_limit.h"
+#include "common/model/moral_graph.h"
+
+namespace sepset {
+namespace {
+
+// One case's belief must fit in one message.
+constexpr double kMaxBeliefEntries = 1 << 24;
+
+}  // namespace
+
+Subnet::Subnet(Structure structure)
+    : structure_(std::move(structure)), state_counts_(StateCounts(model())) {
+  state_counts_.resize(model().variables.size(), 2);
+  Graph chordal(static_cast<int>(state_counts_.size()), structure_.moral_edges);
+  chordal.AddEdges(structure_.fill_ins);
+  junction_tree_ = BuildJunctionTree(chordal);
+  for (int link = 0; link < neighbourhood().size(); ++link) {
+    linkage_trees_.push_back(BuildLinkageTree(chordal, neighbourhood().link(link).shared()));
+  }
+}
+
+double Subnet::belief_entries() const {
+  double largest = 0;
+  for (const JunctionTree& tree : linkage_trees_) {
+    largest = std::max(largest, TableEntries(tree, state_counts_));
+  }
+  return largest;
+}
+
+absl::Status Subnet::CompileEngine() {
+  Problem problem{.state_counts = state_counts_,
+                  .belief_order = std::vector<std::vector<int>>(state_counts_.size()),
+                  .junction_tree = junction_tree_,
+                  .root_link = structure_.parent};
+  for (const VariableId variable : neighbourhood().shared()) {
+    problem.belief_order[variable] = StatesByName(model().variables[variable]);
+  }
+  for (VariableId id = 0; id < state_counts_.size(); ++id) {
+    if (!structure_.table_counts[id]) continue;
+    const Variable& variable = model().variables[id];
+    problem.factors.push_back({variable.parents, variable.table});
+    problem.factors.back().scope.push_back(id);
+  }
+  for (const JunctionTree& tree : linkage_trees_) problem.links.push_back({tree});
+
+  if (belief_entries() > kMaxBeliefEntries) {
+    return ResourceExhausted(
+        "a belief over one of its links would have {:.3g} entries and take {:.3g} GB of memory, "
+        "where the limit is {:.0f} entries; share fewer variables",
+        belief_entries(), belief_entries() * sizeof(double) / 1e9, kMaxBeliefEntries);
+  }
+  const double limit = neighbourhood().options().memory_limit_bytes;
+  SEPSET_ASSIGN_OR_RETURN(engine_,
+                          Engine::Compile(problem, limit > 0 ? limit : AvailableMemoryBytes()));
+  return absl::OkStatus();
+}
+
+}  // namespace sepset

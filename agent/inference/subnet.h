@@ -1,0 +1,43 @@
+// A compiled subnet: its junction tree, a linkage tree for each link, and the engine over them.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "agent/compile/structure.h"
+#include "common/engine/engine.h"
+#include "common/graph/junction_tree.h"
+
+namespace sepset {
+
+// Immutable once shared, and so thread-safe.
+class Subnet {
+ public:
+  // Builds the trees, and allocates no table.
+  explicit Subnet(Structure structure);
+
+  // Fails, with sizes that only the owner may see, if the tables would not fit.
+  absl::Status CompileEngine();
+
+  const Structure& structure() const { return structure_; }
+  const Neighbourhood& neighbourhood() const { return *structure_.neighbourhood; }
+  const Model& model() const { return neighbourhood().model(); }
+  const JunctionTree& junction_tree() const { return junction_tree_; }
+  const JunctionTree& linkage_tree(int link) const { return linkage_trees_[link]; }
+  // Null until it is compiled.
+  const Engine* engine() const { return engine_.get(); }
+
+  // The nodes of a bare graph count as binary.
+  double table_entries() const { return TableEntries(junction_tree_, state_counts_); }
+  // Of the largest belief over any link.
+  double belief_entries() const;
+
+ private:
+  Structure structure_;
+  std::vector<int> state_counts_;
+  JunctionTree junction_tree_;
+  std::vector<JunctionTree> linkage_trees_;
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace sepset

@@ -1,0 +1,94 @@
+#include "agent/links/gate.h"
+
+#include <absl/algorithm/container.h>
+#include <google/protobuf/descriptor.pb.h>
+#include <google/protobuf/message.h>
+
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace sepset {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+
+constexpr size_t kMaxAgentNameBytes = 256;
+constexpr double kLargest = std::numeric_limits<double>::max();
+
+class Gate {
+ public:
+  Gate(const Link& link, const Model* model) : link_(link), model_(model) {}
+
+  // Unset fields are visited too: an empty name is no shared variable.
+  bool Admits(const Message& message) {
+    const google::protobuf::Descriptor& type = *message.GetDescriptor();
+    for (int i = 0; i < type.field_count(); ++i) {
+      if (!Admits(message, *type.field(i))) return false;
+    }
+    return true;
+  }
+
+ private:
+  bool Admits(const Message& message, const FieldDescriptor& field) {
+    const google::protobuf::Reflection& reflection = *message.GetReflection();
+    const int count = field.is_repeated() ? reflection.FieldSize(message, &field) : 0;
+    switch (field.cpp_type()) {
+      case FieldDescriptor::CPPTYPE_MESSAGE:
+        for (int i = 0; i < count; ++i) {
+          if (!Admits(reflection.GetRepeatedMessage(message, &field, i))) return false;
+        }
+        if (field.is_repeated() || !reflection.HasField(message, &field)) return true;
+        // Validated by the engine, which knows their shape, and too large to walk twice.
+        if (field.message_type() == v1::Belief::descriptor()) return true;
+        return Admits(reflection.GetMessage(message, &field));
+      case FieldDescriptor::CPPTYPE_STRING:
+        for (int i = 0; i < count; ++i) {
+          if (!AdmitsText(field, reflection.GetRepeatedString(message, &field, i))) return false;
+        }
+        return field.is_repeated() || AdmitsText(field, reflection.GetString(message, &field));
+      case FieldDescriptor::CPPTYPE_DOUBLE: {
+        const double least = field.options().GetExtension(v1::logarithm)
+                                 ? -std::numeric_limits<double>::infinity()
+                                 : 0;
+        const auto in_range = [&](double value) { return value >= least && value <= kLargest; };
+        for (int i = 0; i < count; ++i) {
+          if (!in_range(reflection.GetRepeatedDouble(message, &field, i))) return false;
+        }
+        return field.is_repeated() || in_range(reflection.GetDouble(message, &field));
+      }
+      default:
+        return true;
+    }
+  }
+
+  bool AdmitsText(const FieldDescriptor& field, const std::string& text) {
+    switch (field.options().GetExtension(v1::text)) {
+      case v1::TEXT_KIND_VARIABLE:
+        if (!link_.Shares(text)) return false;
+        variable_ = link_.Id(text);
+        return true;
+      case v1::TEXT_KIND_STATE:
+        return model_ == nullptr ||
+               (variable_ >= 0 && absl::c_linear_search(model_->variables[variable_].states, text));
+      case v1::TEXT_KIND_AGENT:
+        return text.size() <= kMaxAgentNameBytes;
+      default:
+        return false;
+    }
+  }
+
+  const Link& link_;
+  const Model* model_;
+  VariableId variable_ = -1;  // The last one named, whose states may follow.
+};
+
+}  // namespace
+
+absl::Status PassGate(const Link& link, const Message& message, const Model* model) {
+  if (Gate(link, model).Admits(message)) return absl::OkStatus();
+  return InvalidArgument("{} holds a name that is not on the link, or a number out of range",
+                         message.GetDescriptor()->name());
+}
+
+}  // namespace sepset

@@ -1,0 +1,18 @@
+// The one check on all that crosses a link, in either direction.
+#pragma once
+
+#include "agent/links/link.h"
+#include "common/base/status.h"
+#include "common/rpc/transport.h"
+
+namespace sepset {
+
+// Walks any Peer message by reflection, so that a field added later is covered too. Admits a text
+// only if its field declares a TextKind and it is of that kind, and a double only if it is finite
+// and not negative. The refusal quotes nothing from the message.
+//
+// A neighbour's states are for the interface step to judge, so `model` is given only for messages
+// on their way out.
+absl::Status PassGate(const Link& link, const Message& message, const Model* model = nullptr);
+
+}  // namespace sepset

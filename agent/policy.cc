@@ -1,0 +1,39 @@
+#include "agent/policy.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "common/base/suggest.h"
+
+namespace sepset {
+
+std::vector<Policy> LocalPolicies(const System& system) {
+  constexpr Policy::Consent kEverything{
+      .published_method = true, .owner_overrides = true, .batches = true};
+  std::vector<Policy> policies(system.agents.size(), {.consent = kEverything});
+  absl::flat_hash_map<std::string_view, Policy*> by_name;
+  for (size_t i = 0; i < policies.size(); ++i) by_name[system.agents[i].name] = &policies[i];
+  for (const System::Link& link : system.links) {
+    const std::vector<std::string>& shared = system.sensing ? system.sensing->events : link.shared;
+    by_name.at(link.a)->shared[link.b] = shared;
+    by_name.at(link.b)->shared[link.a] = shared;
+  }
+  return policies;
+}
+
+absl::Status CheckPolicy(const Policy& policy, const Model& model) {
+  std::vector<std::string_view> in_order;
+  in_order.reserve(model.variables.size());
+  for (const Variable& variable : model.variables) in_order.emplace_back(variable.name);
+  const absl::flat_hash_set<std::string_view> names(in_order.begin(), in_order.end());
+  for (const auto& [neighbour, shared] : policy.shared) {
+    for (const std::string& name : shared) {
+      if (names.contains(name)) continue;
+      return InvalidArgument("the link to {} shares {}, but the model has no such variable{}",
+                             neighbour, name, Suggest(name, in_order));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace sepset

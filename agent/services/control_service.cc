@@ -1,0 +1,62 @@
+#include "agent/inference/communication.h"
+#include "agent/services/services.h"
+
+namespace sepset {
+namespace {
+
+absl::Status GetStatus(AgentState& agent, const CallContext&, const v1::GetStatusRequest&,
+                       v1::GetStatusResponse* response) {
+  *response = agent.Status();
+  return absl::OkStatus();
+}
+
+absl::Status Configure(AgentState& agent, const CallContext&, const v1::ConfigureRequest& request,
+                       v1::ConfigureResponse*) {
+  return agent.Configure(request);
+}
+
+absl::Status Verify(AgentState& agent, const CallContext& context, const v1::VerifyRequest& request,
+                    v1::VerifyResponse*) {
+  SEPSET_ASSIGN_OR_RETURN(const auto compilation, agent.compilation(request.compilation()));
+  return compilation->Verify(context.deadline);
+}
+
+absl::Status Triangulate(AgentState& agent, const CallContext& context,
+                         const v1::TriangulateRequest& request, v1::TriangulateResponse* response) {
+  SEPSET_ASSIGN_OR_RETURN(const auto compilation, agent.compilation(request.compilation()));
+  SEPSET_ASSIGN_OR_RETURN(const int rounds, compilation->Triangulate(context.deadline));
+  response->set_rounds(rounds);
+  return absl::OkStatus();
+}
+
+absl::Status Build(AgentState& agent, const CallContext&, const v1::BuildRequest& request,
+                   v1::BuildResponse* response) {
+  response->set_bare_graph(agent.model().kind == Model::Kind::kBareGraph);
+  return agent.Build(request);
+}
+
+absl::Status Communicate(AgentState& agent, const CallContext& context,
+                         const v1::CommunicateRequest& request, v1::CommunicateResponse* response) {
+  SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
+  SEPSET_ASSIGN_OR_RETURN(const auto inquiry, reasoner->Find(request.batch()));
+  const std::vector<std::string> unreachable =
+      Communication(inquiry->situation,
+                    {request.unreachable().begin(), request.unreachable().end()}, context.deadline)
+          .Lead();
+  response->mutable_unreachable()->Add(unreachable.begin(), unreachable.end());
+  if (!request.explain() || !unreachable.empty()) return absl::OkStatus();
+  return inquiry->explainer.Lead(context.deadline);
+}
+
+}  // namespace
+
+void AddControlService(AgentState& agent, Router& router) {
+  AddMethod(agent, router, GetStatus);
+  AddMethod(agent, router, Configure);
+  AddMethod(agent, router, Verify);
+  AddMethod(agent, router, Triangulate);
+  AddMethod(agent, router, Build);
+  AddMethod(agent, router, Communicate);
+}
+
+}  // namespace sepset

@@ -1,0 +1,125 @@
+#include <cmath>
+#include <numeric>
+
+#include "agent/inference/wire.h"
+#include "agent/services/describe.h"
+#include "agent/services/services.h"
+
+namespace sepset {
+namespace {
+
+absl::Status Describe(AgentState& agent, const CallContext&, const v1::DescribeRequest& request,
+                      v1::DescribeResponse* response) {
+  *response = DescribeAgent(agent, request.structure());
+  return absl::OkStatus();
+}
+
+absl::Status Observe(AgentState& agent, const CallContext&, const v1::ObserveRequest& request,
+                     v1::ObserveResponse*) {
+  SEPSET_RETURN_IF_ERROR(agent.evidence().Observe(request));
+  agent.NotifyChange();
+  return absl::OkStatus();
+}
+
+absl::Status Retract(AgentState& agent, const CallContext&, const v1::RetractRequest& request,
+                     v1::RetractResponse*) {
+  SEPSET_RETURN_IF_ERROR(agent.evidence().Retract(request));
+  agent.NotifyChange();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<VariableId>> Queried(const AgentState& agent,
+                                                const v1::QueryRequest& request) {
+  std::vector<VariableId> variables;
+  for (const std::string& name : request.variables()) {
+    SEPSET_ASSIGN_OR_RETURN(variables.emplace_back(), agent.vocabulary().Find(name));
+  }
+  if (variables.empty()) {
+    variables.resize(agent.model().variables.size());
+    std::iota(variables.begin(), variables.end(), 0);
+  }
+  return variables;
+}
+
+absl::StatusOr<v1::Explanation> Explain(Inquiry& live, const std::vector<VariableId>& variables,
+                                        absl::Time deadline) {
+  const Subnet& subnet = live.situation.subnet();
+  if (subnet.neighbourhood().size() == 0 && live.explainer.Current() == nullptr) {
+    SEPSET_RETURN_IF_ERROR(live.explainer.Lead(deadline));
+  }
+  const auto current = live.explainer.Current();
+  if (current == nullptr || std::isinf(current->log_probabilities[0])) {
+    return FailedPrecondition(
+        "the agents have not agreed on an explanation of the present evidence; the coordinator "
+        "must run `sepset communicate --mpe`");
+  }
+  v1::Explanation explanation;
+  explanation.set_log_probability(current->log_probabilities[0]);
+  for (const VariableId id : variables) {
+    const Variable& variable = subnet.model().variables[id];
+    v1::Assignment& assignment = *explanation.add_assignments();
+    assignment.set_variable(variable.name);
+    assignment.set_state(variable.states[current->states[id]]);
+  }
+  return explanation;
+}
+
+absl::Status Query(AgentState& agent, const CallContext& context, const v1::QueryRequest& request,
+                   v1::QueryResponse* response) {
+  SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
+  SEPSET_ASSIGN_OR_RETURN(const std::vector<VariableId> variables, Queried(agent, request));
+  const auto [answer, freshness] = reasoner->live().situation.Conclude(variables);
+  if (std::isinf(answer.log_probabilities[0])) {
+    return FailedPrecondition(
+        "the evidence is impossible: it has probability zero; retract some of it{}",
+        reasoner->subnet().neighbourhood().size() > 0 ? ", here or at another agent" : "");
+  }
+
+  const double* probabilities = answer.marginals.data();
+  for (const VariableId id : variables) {
+    const Variable& variable = agent.model().variables[id];
+    v1::Marginal& marginal = *response->add_marginals();
+    marginal.set_variable(variable.name);
+    marginal.mutable_states()->Assign(variable.states.begin(), variable.states.end());
+    marginal.mutable_probabilities()->Assign(probabilities, probabilities + variable.states.size());
+    probabilities += variable.states.size();
+  }
+  for (const std::string& name : agent.evidence().Ignored()) response->add_ignored_evidence(name);
+  response->mutable_stale()->Add(freshness.stale.begin(), freshness.stale.end());
+  if (response->stale().empty() && response->ignored_evidence().empty()) {
+    response->set_log_evidence(answer.log_probabilities[0]);
+  }
+  if (freshness.communicated_at) {
+    *response->mutable_communicated_at() = ToTimestamp(*freshness.communicated_at);
+  }
+  if (request.explain()) {
+    SEPSET_ASSIGN_OR_RETURN(*response->mutable_explanation(),
+                            Explain(reasoner->live(), variables, context.deadline));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status LoadCases(AgentState& agent, const CallContext&, const v1::LoadCasesRequest& request,
+                       v1::LoadCasesResponse*) {
+  SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
+  return reasoner->LoadCases(request);
+}
+
+absl::Status TakeAnswers(AgentState& agent, const CallContext&,
+                         const v1::TakeAnswersRequest& request, v1::TakeAnswersResponse* response) {
+  SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
+  return reasoner->TakeAnswers(request.batch(), response);
+}
+
+}  // namespace
+
+void AddOwnerService(AgentState& agent, Router& router) {
+  AddMethod(agent, router, Describe);
+  AddMethod(agent, router, Observe);
+  AddMethod(agent, router, Retract);
+  AddMethod(agent, router, Query);
+  AddMethod(agent, router, LoadCases);
+  AddMethod(agent, router, TakeAnswers);
+}
+
+}  // namespace sepset

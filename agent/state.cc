@@ -1,0 +1,145 @@
+#include "agent/state.h"
+
+#include <utility>
+
+#include "agent/inference/wire.h"
+#include "common/graph/triangulation.h"
+
+namespace sepset {
+
+AgentState::AgentState(Model model, AgentOptions options, const StoredState& stored)
+    : model_(std::move(model)),
+      options_(std::move(options)),
+      vocabulary_(model_, options_.name),
+      incarnation_(stored.incarnation),
+      evidence_(model_, vocabulary_, options_.store, stored.evidence) {
+  if (!stored.compilation) return;
+  latest_id_ = stored.compilation->configuration().compilation();
+  // Without its compilation the agent still keeps its evidence, and waits for the next one.
+  private_failure_ = MessageOf(Restore(*stored.compilation, stored.beliefs));
+}
+
+absl::Status AgentState::Restore(const v1::StoredCompilation& compilation,
+                                 std::span<const v1::StoredBelief> beliefs) {
+  SEPSET_ASSIGN_OR_RETURN(Structure structure, FromStored(model_, options_, compilation));
+  const auto subnet = std::make_shared<Subnet>(std::move(structure));
+  SEPSET_ASSIGN_OR_RETURN(reasoner_, NewReasoner(subnet));
+  if (reasoner_ != nullptr) reasoner_->live().situation.Restore(beliefs);
+  latest_subnet_ = subnet;
+  id_in_use_ = latest_id_;
+  return absl::OkStatus();
+}
+
+void AgentState::NotifyChange() const {
+  if (options_.on_change) options_.on_change();
+}
+
+absl::Status AgentState::Configure(const v1::ConfigureRequest& request) {
+  SEPSET_ASSIGN_OR_RETURN(auto neighbourhood, Neighbourhood::Create(model_, options_, request));
+  SEPSET_RETURN_IF_ERROR(CheckConsent(*neighbourhood));
+  const std::lock_guard lock(mutex_);
+  if (request.compilation() == latest_id_ && compilation_ != nullptr) return absl::OkStatus();
+  if (request.compilation() <= latest_id_) {
+    return Aborted("{} has begun a later compilation", options_.name);
+  }
+  latest_id_ = request.compilation();
+  compilation_ = std::make_shared<Compilation>(std::move(neighbourhood));
+  private_failure_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status AgentState::Build(const v1::BuildRequest& request) {
+  SEPSET_ASSIGN_OR_RETURN(const auto pending, compilation(request.compilation()));
+  const std::lock_guard build_lock(build_mutex_);
+  // A repeat must not reset the beliefs and sequence numbers of the compilation in use.
+  if (id_in_use_ >= request.compilation()) return absl::OkStatus();
+
+  const double expected_cases = request.expected_cases() > 0 ? request.expected_cases() : kThorough;
+  SEPSET_ASSIGN_OR_RETURN(Structure structure, pending->Finish(expected_cases));
+  const auto subnet = std::make_shared<Subnet>(std::move(structure));
+  const absl::Status status = request.trees_only() ? absl::OkStatus() : PutToUse(subnet);
+  {
+    const std::lock_guard lock(mutex_);
+    latest_subnet_ = subnet;
+    private_failure_ = MessageOf(status);
+  }
+  if (!status.ok()) {
+    return FailedPrecondition(
+        "{} cannot finish the compilation, for a reason that only its owner may see: run "
+        "`sepset-agent status` there",
+        options_.name);
+  }
+  NotifyChange();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<Reasoner>> AgentState::NewReasoner(
+    const std::shared_ptr<Subnet>& subnet) {
+  if (model_.kind == Model::Kind::kBareGraph) return nullptr;
+  SEPSET_RETURN_IF_ERROR(subnet->CompileEngine());
+  return std::make_shared<Reasoner>(subnet, [this] { return evidence_.Snapshot(); }, incarnation_);
+}
+
+absl::Status AgentState::PutToUse(const std::shared_ptr<Subnet>& subnet) {
+  SEPSET_ASSIGN_OR_RETURN(std::shared_ptr<Reasoner> reasoner, NewReasoner(subnet));
+  if (options_.store != nullptr) {
+    SEPSET_RETURN_IF_ERROR(options_.store->SaveCompilation(ToStored(subnet->structure())));
+  }
+  const std::lock_guard lock(mutex_);
+  reasoner_.swap(reasoner);
+  id_in_use_ = subnet->neighbourhood().compilation();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<Compilation>> AgentState::compilation(uint64_t id) const {
+  const std::lock_guard lock(mutex_);
+  if (compilation_ == nullptr || id != latest_id_) return WrongCompilation(options_.name);
+  return compilation_;
+}
+
+absl::StatusOr<std::shared_ptr<Reasoner>> AgentState::reasoner() const {
+  if (model_.kind == Model::Kind::kBareGraph) {
+    return FailedPrecondition("{} holds a bare graph, which has no probabilities", options_.name);
+  }
+  const std::lock_guard lock(mutex_);
+  if (reasoner_ != nullptr) return reasoner_;
+  return FailedPrecondition("{} is not compiled; the coordinator must run `sepset compile`",
+                            options_.name);
+}
+
+std::shared_ptr<const Subnet> AgentState::latest_subnet() const {
+  const std::lock_guard lock(mutex_);
+  return latest_subnet_;
+}
+
+std::string AgentState::private_failure() const {
+  const std::lock_guard lock(mutex_);
+  return private_failure_;
+}
+
+v1::GetStatusResponse AgentState::Status() const {
+  v1::GetStatusResponse status;
+  status.set_agent(options_.name);
+  std::shared_ptr<Reasoner> reasoner;
+  {
+    const std::lock_guard lock(mutex_);
+    status.set_compilation(id_in_use_);
+    status.set_latest_compilation(latest_id_);
+    if (compilation_ != nullptr) compilation_->Report(&status);
+    reasoner = reasoner_;
+  }
+  if (reasoner == nullptr) {
+    status.set_phase(status.compilation() == 0 ? v1::PHASE_UNCOMPILED : v1::PHASE_TRIANGULATED);
+    return status;
+  }
+  const Freshness freshness = reasoner->live().situation.freshness();
+  const bool ready = freshness.communicated_at || reasoner->subnet().neighbourhood().size() == 0;
+  status.set_phase(ready ? v1::PHASE_READY : v1::PHASE_COMPILED);
+  status.mutable_stale()->Add(freshness.stale.begin(), freshness.stale.end());
+  if (freshness.communicated_at) {
+    *status.mutable_communicated_at() = ToTimestamp(*freshness.communicated_at);
+  }
+  return status;
+}
+
+}  // namespace sepset

@@ -1,0 +1,62 @@
+// What the three services share: the model, the evidence, and the compilations.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "agent/agent.h"
+#include "agent/compile/compilation.h"
+#include "agent/inference/evidence_book.h"
+#include "agent/inference/reasoner.h"
+#include "agent/store.h"
+
+namespace sepset {
+
+// A new compilation is prepared beside the one in use, which goes on answering until it is
+// replaced. Thread-safe; calls under way keep what they started with.
+class AgentState {
+ public:
+  AgentState(Model model, AgentOptions options, const StoredState& stored);
+
+  const Model& model() const { return model_; }
+  const AgentOptions& options() const { return options_; }
+  const Vocabulary& vocabulary() const { return vocabulary_; }
+  EvidenceBook& evidence() { return evidence_; }
+  void NotifyChange() const;
+
+  // The errors of these four are fit for anyone's eyes.
+  absl::Status Configure(const v1::ConfigureRequest& request);
+  absl::Status Build(const v1::BuildRequest& request);
+  absl::StatusOr<std::shared_ptr<Compilation>> compilation(uint64_t id) const;
+  absl::StatusOr<std::shared_ptr<Reasoner>> reasoner() const;
+
+  // The last subnet built, in use or not. May be null.
+  std::shared_ptr<const Subnet> latest_subnet() const;
+  std::string private_failure() const;
+  v1::GetStatusResponse Status() const;
+
+ private:
+  absl::Status Restore(const v1::StoredCompilation& compilation,
+                       std::span<const v1::StoredBelief> beliefs);
+  // Compiles the engine of a Bayesian subnet; a bare graph gets null.
+  absl::StatusOr<std::shared_ptr<Reasoner>> NewReasoner(const std::shared_ptr<Subnet>& subnet);
+  absl::Status PutToUse(const std::shared_ptr<Subnet>& subnet);
+
+  const Model model_;
+  const AgentOptions options_;
+  const Vocabulary vocabulary_;
+  const uint32_t incarnation_;
+  EvidenceBook evidence_;
+
+  std::mutex build_mutex_;  // Keeps the store and the compilation in use changing together.
+  mutable std::mutex mutex_;
+  uint64_t latest_id_ = 0;
+  uint64_t id_in_use_ = 0;
+  std::shared_ptr<Compilation> compilation_;
+  std::shared_ptr<const Subnet> latest_subnet_;
+  std::shared_ptr<Reasoner> reasoner_;
+  std::string private_failure_;
+};
+
+}  // namespace sepset
