@@ -13,13 +13,13 @@ include(cmake/Targets.cmake)
 
 # Each folder depends only on those above it.
 add_subdirectory(common/base)
-add_subdirectory(common/cli)
 add_subdirectory(common/graph)
 add_subdirectory(common/model)
 add_subdirectory(common/engine)
 add_subdirectory(common/topology)
 add_subdirectory(proto)
 add_subdirectory(common/rpc)
+add_subdirectory(common/cli)
 add_subdirectory(agent)
 add_subdirectory(coordinator)
 

@@ -57,6 +57,10 @@ absl::StatusOr<AgentConfig> ReadAgentConfig(const std::filesystem::path& path);
 // A file that reads back as `config`, if its paths are absolute.
 std::string ToYaml(const AgentConfig& config);
 
+// A commented file for a vendor to complete. It names the files NAME.key and NAME.crt.
+std::string StarterYaml(const std::string& name, const std::filesystem::path& model,
+                        const std::string& listen);
+
 Policy PolicyOf(const AgentConfig& config);
 
 }  // namespace sepset

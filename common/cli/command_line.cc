@@ -136,12 +136,11 @@ int Run(std::string_view program, const Command& command, int argc, const char* 
                 kExitUsage);
   }
   const absl::Status status = command.run();
-  if (!status.ok()) return Fail(program, MessageOf(status), kExitFailure);
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     return Fail(program, fmt::format("cannot write the output: {}", std::strerror(errno)),
                 kExitFailure);
   }
-  return 0;
+  return status.ok() ? 0 : Fail(program, MessageOf(status), kExitFailure);
 }
 
 }  // namespace
@@ -178,6 +177,11 @@ int RunCommandLine(std::string_view program, std::string_view description,
   } catch (const std::exception& error) {
     return Fail(program, error.what(), kExitFailure);
   }
+}
+
+void Print(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
 }
 
 std::string_view Version() { return SEPSET_VERSION; }

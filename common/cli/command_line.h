@@ -54,6 +54,9 @@ inline constexpr int kExitUsage = 2;
 int RunCommandLine(std::string_view program, std::string_view description,
                    const std::vector<Command>& commands, int argc, const char* const* argv);
 
+// Writes to standard output at once. RunCommandLine reports a failure.
+void Print(std::string_view text);
+
 std::string_view Version();
 
 }  // namespace sepset

@@ -1,0 +1,75 @@
+#include "agent/cli/answer.h"
+
+#include <absl/algorithm/container.h>
+
+#include "common/cli/answer_format.h"
+#include "common/cli/health_format.h"
+#include "common/cli/json.h"
+#include "common/cli/table.h"
+
+namespace sepset {
+namespace {
+
+Remarks RemarksOn(const v1::QueryResponse& response) {
+  Remarks remarks{.json = R"(, "stale": )" + StaleJson(response.stale())};
+  if (response.has_communicated_at()) {
+    remarks.json += R"(, "communicated_at": )" + JsonTime(response.communicated_at());
+    remarks.text += fmt::format("The other agents' evidence is included as of {}.\n",
+                                LocalTime(response.communicated_at()));
+  }
+  remarks.text += StaleText(response.stale());
+  if (!response.ignored_evidence().empty()) {
+    remarks.json +=
+        R"(, "ignored_evidence": )" + JsonArray(response.ignored_evidence(), JsonString);
+  }
+  for (const std::string& name : response.ignored_evidence()) {
+    remarks.text += fmt::format(
+        "IGNORED: the stored evidence on {} does not fit this model; observe it again or retract "
+        "it.\n",
+        Printable(name));
+  }
+  return remarks;
+}
+
+}  // namespace
+
+std::vector<Option> QueryFlags::QueryOptions() {
+  return ClientOptions({{"VAR", &variables, "The variables (default: all)"},
+                        {"--mpe", &mpe, "Also give the most probable explanation"},
+                        {"--json", &json, "Print each answer as a line of JSON"}});
+}
+
+v1::QueryRequest QueryFlags::Request() const {
+  v1::QueryRequest request;
+  request.mutable_variables()->Add(variables.begin(), variables.end());
+  request.set_explain(mpe);
+  return request;
+}
+
+std::string FormatAnswer(const std::string& agent, const v1::QueryResponse& response, bool json) {
+  Reported reported{.agent = agent};
+  std::vector<double> marginals;
+  std::vector<int> explanation;
+  for (int i = 0; i < response.marginals_size(); ++i) {
+    const v1::Marginal& marginal = response.marginals(i);
+    const auto& states = marginal.states();
+    reported.variables.push_back({marginal.variable(), {states.begin(), states.end()}});
+    absl::c_copy(marginal.probabilities(), std::back_inserter(marginals));
+    if (!response.has_explanation()) continue;
+    explanation.push_back(absl::c_find(states, response.explanation().assignments(i).state()) -
+                          states.begin());
+  }
+  CaseAnswer answer{.parts = {{marginals, explanation}}, .remarks = RemarksOn(response)};
+  if (response.has_log_evidence()) answer.log_evidence = response.log_evidence();
+  if (response.has_explanation()) {
+    answer.mpe_log_probability = response.explanation().log_probability();
+  }
+
+  const AnswerFormat format({std::move(reported)});
+  if (!json) return format.Text(answer);
+  std::string line;
+  format.AppendJson(answer, line);
+  return line;
+}
+
+}  // namespace sepset

@@ -1,0 +1,24 @@
+// What `query` and `watch` share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/cli/owner_client.h"
+#include "sepset/v1/owner.pb.h"
+
+namespace sepset {
+
+struct QueryFlags : ClientFlags {
+  std::vector<Option> QueryOptions();
+  v1::QueryRequest Request() const;
+
+  std::vector<std::string> variables;
+  bool mpe = false;
+  bool json = false;
+};
+
+// A table, or one line in the shape that `sepset run --json` prints.
+std::string FormatAnswer(const std::string& agent, const v1::QueryResponse& response, bool json);
+
+}  // namespace sepset

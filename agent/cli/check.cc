@@ -1,0 +1,88 @@
+#include <absl/strings/str_join.h>
+
+#include <set>
+
+#include "agent/cli/commands.h"
+#include "agent/cli/owner_client.h"
+#include "agent/daemon/credentials.h"
+#include "common/cli/table.h"
+#include "common/model/read_model.h"
+
+namespace sepset {
+namespace {
+
+// The fingerprint is for parties to compare by another route than the one the file came by.
+absl::Status AddCertificate(const std::filesystem::path& file, Table& table) {
+  if (file.empty()) return absl::OkStatus();
+  SEPSET_ASSIGN_OR_RETURN(const std::string pem, LoadCertificate(file));
+  SEPSET_ASSIGN_OR_RETURN(const CertificateInfo info, InspectCertificate(pem));
+  table.AddRow({"  certificate",
+                fmt::format("{}, valid until {}", info.name,
+                            absl::FormatTime("%Y-%m-%d", info.expiry, absl::UTCTimeZone()))});
+  table.AddRow({"  SHA-256", info.fingerprint});
+  return absl::OkStatus();
+}
+
+std::string ConsentText(const Policy::Consent& consent) {
+  std::vector<std::string> given;
+  if (consent.published_method) given.emplace_back("the published method");
+  if (consent.owner_overrides) given.emplace_back("overriding this model's tables");
+  if (consent.batches) given.emplace_back("batches of hypothetical cases");
+  return given.empty() ? "nothing beyond the default" : absl::StrJoin(given, "; ");
+}
+
+absl::StatusOr<std::string> Summary(const AgentConfig& config, const Model& model) {
+  std::set<std::string_view> shared;
+  for (const auto& [name, neighbour] : config.neighbours) {
+    shared.insert(neighbour.shared.begin(), neighbour.shared.end());
+  }
+  Table table({{""}, {""}});
+  table.AddRow({"agent " + config.name, "listens on " + config.listen});
+  SEPSET_RETURN_IF_ERROR(AddCertificate(config.certificate, table));
+  table.AddRow(
+      {"  model", fmt::format("a {}; variables: {} private, {} shared",
+                              model.kind == Model::Kind::kNetwork ? "network" : "bare graph",
+                              model.variables.size() - shared.size(), shared.size())});
+  table.AddRow({"  state", config.state.value_or("none: evidence is lost when the agent stops")});
+  table.AddRow({"  consents to", ConsentText(config.consent)});
+  table.AddRow(
+      {"coordinator", "may learn the phase, the health, and errors about shared variables"});
+  SEPSET_RETURN_IF_ERROR(AddCertificate(config.coordinator_certificate, table));
+  for (const auto& [name, neighbour] : config.neighbours) {
+    table.AddRow(
+        {"neighbour " + name,
+         "may learn about " +
+             (neighbour.shared.empty() ? "no variable" : absl::StrJoin(neighbour.shared, ", "))});
+    table.AddRow({"  address", neighbour.address});
+    SEPSET_RETURN_IF_ERROR(AddCertificate(neighbour.certificate, table));
+  }
+  if (!config.owner.listen.empty()) {
+    table.AddRow({"owner", "may learn everything, over the network at " + config.owner.listen});
+    SEPSET_RETURN_IF_ERROR(AddCertificate(config.owner.certificate, table));
+  }
+  return table.ToString();
+}
+
+absl::Status Check(const ConfigFlags& flags) {
+  SEPSET_ASSIGN_OR_RETURN(const AgentConfig config, flags.Read());
+  SEPSET_ASSIGN_OR_RETURN(const Model model, ReadModel(config.model));
+  SEPSET_RETURN_IF_ERROR(CheckPolicy(PolicyOf(config), model));
+  SEPSET_ASSIGN_OR_RETURN(const Credentials credentials, LoadCredentials(config));
+  SEPSET_ASSIGN_OR_RETURN(const std::string summary, Summary(config, model));
+  Print(summary);
+  if (credentials.warnings.empty()) return absl::OkStatus();
+  return FailedPrecondition("{}", absl::StrJoin(credentials.warnings, "\n"));
+}
+
+}  // namespace
+
+Command CheckCommand() {
+  auto flags = std::make_shared<ConfigFlags>();
+  return {.name = "check",
+          .summary = "Test the configuration, model and certificates, and say who may learn what",
+          .examples = {"sepset-agent check", "sepset-agent check --config /etc/sepset/agent.yaml"},
+          .options = flags->Options({}),
+          .run = [flags] { return Check(*flags); }};
+}
+
+}  // namespace sepset

@@ -1,0 +1,85 @@
+#include <set>
+
+#include "agent/cli/commands.h"
+#include "agent/cli/owner_client.h"
+#include "common/base/text.h"
+#include "common/model/vocabulary.h"
+#include "sepset/v1/owner.pb.h"
+
+namespace sepset {
+namespace {
+
+struct Flags : ClientFlags {
+  std::vector<std::string> findings;
+  std::vector<std::string> likelihoods;
+};
+
+Vocabulary VocabularyOf(const v1::DescribeResponse& description) {
+  std::vector<Vocabulary::Entry> entries;
+  entries.reserve(description.variables_size());
+  for (const auto& variable : description.variables()) {
+    entries.push_back({variable.name(),
+                       {variable.states().begin(), variable.states().end()},
+                       {description.agent()}});
+  }
+  return Vocabulary(std::move(entries));
+}
+
+absl::StatusOr<v1::ObserveRequest> Parse(const Flags& flags, const Vocabulary& vocabulary) {
+  v1::ObserveRequest request;
+  for (const std::string& text : flags.findings) {
+    SEPSET_ASSIGN_OR_RETURN(const Finding finding, vocabulary.ParseFinding(text));
+    v1::Observation* observation = request.add_observations();
+    observation->set_variable(vocabulary.entries()[finding.variable].name);
+    observation->set_state(vocabulary.entries()[finding.variable].states[finding.state]);
+  }
+  for (const std::string& text : flags.likelihoods) {
+    SEPSET_ASSIGN_OR_RETURN(const Likelihood likelihood, vocabulary.ParseLikelihood(text));
+    const Vocabulary::Entry& entry = vocabulary.entries()[likelihood.variable];
+    v1::Observation* observation = request.add_observations();
+    observation->set_variable(entry.name);
+    v1::Observation::Weights* weights = observation->mutable_likelihood();
+    weights->mutable_states()->Add(entry.states.begin(), entry.states.end());
+    weights->mutable_weights()->Add(likelihood.weights.begin(), likelihood.weights.end());
+  }
+  std::set<std::string_view> seen;
+  for (const v1::Observation& observation : request.observations()) {
+    if (seen.insert(observation.variable()).second) continue;
+    return InvalidArgument("{} is given twice", Quoted(observation.variable()));
+  }
+  return request;
+}
+
+absl::Status Observe(const Flags& flags) {
+  if (flags.findings.empty() && flags.likelihoods.empty()) {
+    return InvalidArgument("say what was observed: VAR=STATE, or --likelihood VAR=W1,W2,...");
+  }
+  SEPSET_ASSIGN_OR_RETURN(const OwnerClient client, OwnerClient::Create(flags));
+  v1::DescribeResponse description;
+  SEPSET_RETURN_IF_ERROR(client.Call(v1::DescribeRequest(), &description));
+  if (description.bare_graph()) {
+    return FailedPrecondition("{} holds a bare graph, which takes no evidence", client.agent());
+  }
+  SEPSET_ASSIGN_OR_RETURN(const v1::ObserveRequest request,
+                          Parse(flags, VocabularyOf(description)));
+  v1::ObserveResponse response;
+  return client.Call(request, &response);
+}
+
+}  // namespace
+
+Command ObserveCommand() {
+  auto flags = std::make_shared<Flags>();
+  return {
+      .name = "observe",
+      .summary = "Enter evidence, which replaces any earlier on the same variables",
+      .examples = {"sepset-agent observe noise=loud leak=no",
+                   "sepset-agent observe --likelihood gauge=low:0.8,high:0.1"},
+      .options = flags->ClientOptions(
+          {{"FINDING", &flags->findings, "VAR=STATE: a variable and the state that it was seen in"},
+           {"--likelihood", &flags->likelihoods,
+            "A weight for each state, in the model's order or as STATE:W", "VAR=W1,W2,..."}}),
+      .run = [flags] { return Observe(*flags); }};
+}
+
+}  // namespace sepset

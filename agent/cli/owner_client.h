@@ -1,0 +1,48 @@
+// How a subcommand finds its agent and calls it.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "agent/daemon/config.h"
+#include "common/cli/command_line.h"
+#include "common/rpc/grpc_transport.h"
+
+namespace sepset {
+
+// Each Options function returns a command's `own` options, followed by these flags.
+struct ConfigFlags {
+  std::vector<Option> Options(std::vector<Option> own);
+  absl::StatusOr<AgentConfig> Read() const;
+
+  std::string config;
+  std::string system;
+  std::string agent;
+};
+
+struct ClientFlags : ConfigFlags {
+  std::vector<Option> ClientOptions(std::vector<Option> own);
+
+  absl::Duration timeout = absl::Seconds(30);
+};
+
+// Talks to an agent on its owner's socket.
+class OwnerClient {
+ public:
+  static absl::StatusOr<OwnerClient> Create(const ClientFlags& flags);
+
+  const std::string& agent() const { return agent_; }
+
+  // The timeout covers all of a command's calls together.
+  absl::Status Call(const Message& request, Message* response) const;
+  // Has no deadline, but fails if the agent falls silent.
+  absl::StatusOr<std::unique_ptr<ClientStream>> OpenStream(const Message& request) const;
+
+ private:
+  std::string agent_;
+  absl::Time deadline_;
+  std::unique_ptr<GrpcTransport> transport_;
+};
+
+}  // namespace sepset

@@ -1,0 +1,20 @@
+# The configuration alone, which the local launcher writes.
+sepset_library(agent_config
+  SOURCES config.cc write_config.cc
+  PUBLIC sepset_base
+  PRIVATE sepset_topology yaml-cpp)
+
+# What the agent keeps on disk.
+find_package(SQLite3 REQUIRED)
+find_package(ZLIB REQUIRED)
+sepset_library(agent_state
+  SOURCES abridge.cc audit.cc audit_text.cc database.cc file.cc ring_file.cc sqlite_store.cc
+  PUBLIC sepset_base sepset_proto
+  PRIVATE sepset_cli absl::cleanup SQLite::SQLite3 ZLIB::ZLIB)
+
+# pkg-config, since the CMake package insists on libcurl for a part that is not used.
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull prometheus-cpp-core)
+sepset_library(daemon
+  SOURCES credentials.cc daemon.cc log.cc metrics.cc reporter.cc watch.cc
+  PUBLIC sepset_agent_config sepset_agent_state sepset_grpc
+  PRIVATE sepset_agent sepset_cli sepset_model PkgConfig::prometheus spdlog::spdlog TBB::tbb)

@@ -1,0 +1,132 @@
+#include "agent/daemon/audit.h"
+
+#include <google/protobuf/util/time_util.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "agent/daemon/abridge.h"
+
+namespace sepset {
+namespace {
+
+struct Topic {
+  std::string_view file;
+  std::string_view description;
+  size_t capacity;
+  size_t largest_message;  // A larger one is abridged,
+  int list_limit;          // to this many items a list, or fewer.
+};
+
+enum TopicIndex { kCompilation, kBeliefs, kStatus };
+constexpr Topic kTopics[] = {{"audit-compilation", "compilation messages", 8 << 20, 1 << 20, 16384},
+                             {"audit-beliefs", "beliefs", 8 << 20, 1 << 10, 16},
+                             {"audit-status", "status reports and errors", 1 << 20, 16 << 10, 256}};
+static_assert(kTopics[0].capacity + kTopics[1].capacity + kTopics[2].capacity == Audit::kMaxBytes);
+
+constexpr size_t kLongestError = 4096;
+
+// A type that is not listed counts as routine.
+TopicIndex TopicOf(std::string_view type) {
+  if (type.starts_with("GetStatus")) return kStatus;
+  for (const std::string_view step : {"Share", "DepthFirstEliminate", "DistributeDlink",
+                                      "Configure", "Verify", "Triangulate", "Build"}) {
+    if (type.starts_with(step)) return kCompilation;
+  }
+  return kBeliefs;
+}
+
+void SetMessage(const Message& message, const Topic& topic, v1::AuditEntry& entry) {
+  if (message.ByteSizeLong() <= topic.largest_message) {
+    message.SerializeToString(entry.mutable_message());
+    return;
+  }
+  for (int limit = topic.list_limit;; limit /= 2) {
+    const Abridged abridged = Abridge(message, limit);
+    abridged.message->SerializeToString(entry.mutable_message());
+    entry.clear_abridged();
+    entry.mutable_abridged()->insert(abridged.lengths.begin(), abridged.lengths.end());
+    if (limit == 0 || entry.ByteSizeLong() <= topic.largest_message) return;
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Audit>> Audit::Open(const std::filesystem::path& folder) {
+  auto audit = std::make_unique<Audit>();
+  for (const Topic& topic : kTopics) {
+    SEPSET_ASSIGN_OR_RETURN(RingFile ring, RingFile::Open(folder / topic.file, topic.capacity));
+    audit->rings_.push_back(std::move(ring));
+  }
+  return audit;
+}
+
+absl::Status Audit::Record(std::string_view neighbour, const Message& message) {
+  v1::AuditEntry entry;
+  entry.set_type(message.GetDescriptor()->name());
+  SetMessage(message, kTopics[TopicOf(entry.type())], entry);
+  return Append(neighbour, entry);
+}
+
+absl::Status Audit::RecordError(std::string_view neighbour, std::string_view method,
+                                const absl::Status& error) {
+  v1::AuditEntry entry;
+  entry.set_type(fmt::format("{}Response", method));
+  entry.set_error(error.ToString().substr(0, kLongestError));
+  return Append(neighbour, entry);
+}
+
+absl::Status Audit::Append(std::string_view neighbour, v1::AuditEntry& entry) {
+  entry.set_neighbour(std::string(neighbour));
+  RingFile& ring = rings_[entry.error().empty() ? TopicOf(entry.type()) : kStatus];
+  const std::lock_guard lock(mutex_);
+  *entry.mutable_at() = google::protobuf::util::TimeUtil::NanosecondsToTimestamp(
+      std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count());
+  entry.set_missed(missed_);
+  absl::Status status = ring.Append(entry.SerializeAsString());
+  missed_ = status.ok() ? 0 : missed_ + 1;
+  return status;
+}
+
+absl::StatusOr<AuditRecord> ReadAudit(const std::filesystem::path& folder) {
+  AuditRecord record;
+  uint64_t missed = 0;
+  for (const Topic& topic : kTopics) {
+    SEPSET_ASSIGN_OR_RETURN(RingFile::Contents ring, RingFile::Read(folder / topic.file));
+    for (const std::string& bytes : ring.entries) {
+      v1::AuditEntry entry;
+      if (!entry.ParseFromString(bytes)) {
+        ring.damaged = true;
+        continue;
+      }
+      missed += entry.missed();
+      record.entries.push_back(std::move(entry));
+    }
+    if (ring.wrapped) {
+      record.gaps.push_back(fmt::format("Older {} have made room for newer.", topic.description));
+    }
+    if (ring.damaged) {
+      record.gaps.push_back(fmt::format("Some {} are missing: {}.* is damaged.", topic.description,
+                                        (folder / topic.file).string()));
+    }
+  }
+  if (missed > 0) {
+    record.gaps.push_back(fmt::format("Writing failed for {} of the messages sent.", missed));
+  }
+  std::ranges::stable_sort(record.entries, {}, [](const v1::AuditEntry& entry) {
+    return std::pair(entry.at().seconds(), entry.at().nanos());
+  });
+  return record;
+}
+
+std::unique_ptr<Message> MessageIn(const v1::AuditEntry& entry) {
+  const google::protobuf::Descriptor* type =
+      google::protobuf::DescriptorPool::generated_pool()->FindMessageTypeByName("sepset.v1." +
+                                                                                entry.type());
+  if (type == nullptr) return nullptr;
+  std::unique_ptr<Message> message(
+      google::protobuf::MessageFactory::generated_factory()->GetPrototype(type)->New());
+  return message->ParseFromString(entry.message()) ? std::move(message) : nullptr;
+}
+
+}  // namespace sepset

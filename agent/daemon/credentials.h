@@ -1,0 +1,26 @@
+// The key and certificates that a configuration names.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/daemon/config.h"
+#include "common/rpc/grpc_server.h"
+#include "common/rpc/grpc_transport.h"
+
+namespace sepset {
+
+struct Credentials {
+  std::optional<Identity> identity;
+  Endpoints neighbours;
+  std::vector<GrpcServer::Pin> public_pins;
+  std::vector<GrpcServer::Pin> owner_pins;
+  // Other parties' certificates that are not valid now. Each cuts off that party alone.
+  std::vector<std::string> warnings;
+};
+
+// Fails if one certificate stands for two parties, since neither could be told from the other.
+absl::StatusOr<Credentials> LoadCredentials(const AgentConfig& config);
+
+}  // namespace sepset

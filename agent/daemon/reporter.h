@@ -1,0 +1,39 @@
+// Passes the daemon's traffic to the log, the audit record and the metrics.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string_view>
+
+#include "agent/daemon/audit.h"
+#include "agent/daemon/log.h"
+#include "agent/daemon/metrics.h"
+#include "common/rpc/grpc_server.h"
+
+namespace sepset {
+
+// Thread-safe.
+class Reporter {
+ public:
+  // `audit` and `metrics` may be null. All must outlive the reporter.
+  Reporter(const Log* log, Audit* audit, Metrics* metrics)
+      : log_(log), audit_(audit), metrics_(metrics) {}
+
+  void OnSent(std::string_view neighbour, const Message& message);
+  void OnFinished(const GrpcServer::FinishedCall& call);
+
+  // Makes `served` answer the coordinator as `agent` does, and record each response.
+  void RecordControl(const Router& agent, Router& served);
+
+ private:
+  template <typename Request, typename Response>
+  void RecordResponses(const Router& agent, Router& served);
+  void CheckRecorded(const absl::Status& status);
+
+  const Log* log_;
+  Audit* audit_;
+  Metrics* metrics_;
+  std::atomic<bool> audit_failing_ = false;
+};
+
+}  // namespace sepset

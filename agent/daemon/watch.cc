@@ -1,0 +1,44 @@
+#include "agent/daemon/watch.h"
+
+#include <optional>
+#include <string>
+
+#include "sepset/v1/owner.pb.h"
+
+namespace sepset {
+namespace {
+
+// How soon a client that has gone gives its thread back.
+constexpr std::chrono::milliseconds kCancellationPoll(500);
+
+std::string Gist(v1::WatchResponse response) {
+  if (response.has_answer()) response.mutable_answer()->clear_communicated_at();
+  return response.SerializeAsString();
+}
+
+}  // namespace
+
+absl::Status ServeWatch(const Router& agent, const Changes& changes, const CallContext& context,
+                        ServerStream& stream) {
+  v1::WatchRequest request;
+  if (!stream.Read(&request)) return absl::CancelledError();
+  std::optional<std::string> sent;
+  while (!changes.closed()) {
+    const uint64_t seen = changes.count();
+    v1::WatchResponse response;
+    const absl::Status status = agent.Dispatch(context, request.query(), response.mutable_answer());
+    // No later change would put a misspelt name right.
+    if (absl::IsNotFound(status) || absl::IsInvalidArgument(status)) return status;
+    if (!status.ok()) response.set_error(MessageOf(status));
+    if (std::string gist = Gist(response); gist != sent) {
+      if (!stream.Write(response)) return absl::CancelledError();
+      sent = std::move(gist);
+    }
+    while (!changes.Wait(seen, kCancellationPoll)) {
+      if (stream.cancelled()) return absl::CancelledError();
+    }
+  }
+  return Unavailable("the agent is shutting down");
+}
+
+}  // namespace sepset

@@ -1,0 +1,67 @@
+// Posteriors and explanations, as both programs print them.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace sepset {
+
+// The variables that are reported for one agent.
+struct Reported {
+  struct Variable {
+    std::string name;
+    std::vector<std::string> states;
+  };
+  std::string agent;
+  std::vector<Variable> variables;
+};
+
+// What the numbers rest on, said both ways.
+struct Remarks {
+  std::string json;  // Further members of the object, each with ", " before it.
+  std::string text;  // Whole lines.
+};
+
+// The answer to one case. The numbers belong to the caller.
+struct CaseAnswer {
+  struct Part {
+    std::span<const double> marginals;  // By variable, then by state.
+    std::span<const int> explanation;   // By variable, if the case has an explanation.
+    Remarks remarks;
+  };
+  std::optional<double> log_evidence;
+  std::optional<double> mpe_log_probability;
+  std::vector<Part> parts;  // By agent.
+  Remarks remarks;
+};
+
+// Quotes every name once, so that a case costs little more than its digits. Thread-safe.
+class AnswerFormat {
+ public:
+  explicit AnswerFormat(std::vector<Reported> agents);
+
+  const std::vector<Reported>& agents() const { return agents_; }
+
+  // Appends one line.
+  void AppendJson(const CaseAnswer& answer, std::string& out) const;
+  // A table for each agent, under its name if there are several.
+  std::string Text(const CaseAnswer& answer) const;
+
+ private:
+  struct Fragments {
+    std::string opening;
+    std::vector<std::string> before_marginal;  // By variable, then by state.
+    std::vector<std::string> assignments;      // Likewise.
+    size_t max_marginals_bytes = 0;
+  };
+
+  static void AppendMarginals(const Fragments& fragments, std::span<const double> marginals,
+                              std::string& out);
+
+  std::vector<Reported> agents_;
+  std::vector<Fragments> fragments_;
+};
+
+}  // namespace sepset

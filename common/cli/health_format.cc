@@ -1,0 +1,47 @@
+#include "common/cli/health_format.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/time/time.h>
+#include <fmt/core.h>
+#include <google/protobuf/util/time_util.h>
+
+#include "common/cli/json.h"
+#include "common/cli/table.h"
+
+namespace sepset {
+
+std::string PhaseName(v1::Phase phase) {
+  const std::string& name = v1::Phase_Name(phase);
+  return absl::AsciiStrToLower(name.substr(name.find('_') + 1));
+}
+
+std::string LocalTime(const google::protobuf::Timestamp& time) {
+  return absl::FormatTime("%Y-%m-%d %H:%M:%E3S",
+                          absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos()),
+                          absl::LocalTimeZone());
+}
+
+std::string JsonTime(const google::protobuf::Timestamp& time) {
+  return JsonString(google::protobuf::util::TimeUtil::ToString(time));
+}
+
+std::string StaleText(const StaleParts& stale) {
+  std::string text;
+  for (const v1::Stale& part : stale) {
+    text += fmt::format("STALE: {}, with any agents behind it, ", Printable(part.agent()));
+    text += part.has_since()
+                ? fmt::format("was last heard from at {}; later evidence is missing.\n",
+                              LocalTime(part.since()))
+                : "has not been heard from; its model and evidence are missing.\n";
+  }
+  return text;
+}
+
+std::string StaleJson(const StaleParts& stale) {
+  return JsonArray(stale, [](const v1::Stale& part) {
+    return fmt::format(R"({{"agent": {}, "since": {}}})", JsonString(part.agent()),
+                       part.has_since() ? JsonTime(part.since()) : "null");
+  });
+}
+
+}  // namespace sepset
