@@ -1,0 +1,43 @@
+// The variables of a whole system, for a coordinator that owns every agent.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/cli/answer_format.h"
+#include "common/model/vocabulary.h"
+#include "sepset/v1/owner.pb.h"
+
+namespace sepset {
+
+// Counts a shared variable once, with the states of the copy whose table counts. Variables keep
+// the order of the agents and their models.
+class Catalogue {
+ public:
+  struct Copy {
+    int agent = 0;
+    VariableId variable = 0;  // In that agent's model.
+  };
+  // For each agent, some of its variables.
+  using Selection = std::vector<std::vector<VariableId>>;
+
+  // Of compiled agents.
+  explicit Catalogue(std::vector<v1::DescribeResponse> agents);
+
+  const std::vector<v1::DescribeResponse>& agents() const { return agents_; }
+  const Vocabulary& vocabulary() const { return vocabulary_; }
+  // The copy whose table counts, which is where evidence is entered.
+  const Copy& home(VariableId variable) const { return homes_[variable]; }
+
+  // Every copy of the variables named, or of all if none is.
+  absl::StatusOr<Selection> Select(const std::vector<std::string>& names) const;
+  std::vector<Reported> Report(const Selection& selection) const;
+
+ private:
+  std::vector<v1::DescribeResponse> agents_;
+  std::vector<std::vector<Copy>> copies_;
+  std::vector<Copy> homes_;
+  Vocabulary vocabulary_;
+};
+
+}  // namespace sepset

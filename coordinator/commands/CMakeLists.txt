@@ -1,0 +1,6 @@
+add_executable(sepset
+  check.cc communicate.cc compile.cc down.cc init.cc main.cc run.cc status.cc system_flags.cc
+  triangulate.cc up.cc)
+target_link_libraries(sepset PRIVATE sepset_batch sepset_cluster TBB::tbb)
+# `sepset` starts the `sepset-agent` beside it.
+add_dependencies(sepset sepset-agent)

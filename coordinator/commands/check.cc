@@ -1,0 +1,39 @@
+#include "coordinator/commands/commands.h"
+#include "coordinator/commands/system_flags.h"
+
+namespace sepset {
+namespace {
+
+absl::Status Check(const CompileFlags& flags) {
+  SEPSET_ASSIGN_OR_RETURN(const System system, ReadSystem(flags.file));
+  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(system, flags.root));
+  Fleet::Options options = flags.FleetOptions();
+  absl::StatusOr<std::unique_ptr<Fleet>> fleet = Fleet::Attach(system, options);
+  if (!fleet.ok() && system.local()) {
+    // Models that are not up are checked as they stand on the disk.
+    options.in_process = true;
+    fleet = Fleet::Start(system, options);
+  }
+  SEPSET_RETURN_IF_ERROR(fleet.status());
+  Progress progress;
+  SEPSET_RETURN_IF_ERROR(
+      CompileSystem(**fleet, tree, flags.Compilation(CompileOptions::Goal::kVerified, progress))
+          .status());
+  progress.Clear();
+  Print(fmt::format("The models fit together: {}, {}.\n", Counted(system.agents.size(), "agent"),
+                    Counted(system.links.size(), "link")));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command CheckCommand() {
+  auto flags = std::make_shared<CompileFlags>();
+  return {.name = "check",
+          .summary = "Verify that the agents' models fit together, and change nothing",
+          .examples = {"sepset check system.yaml"},
+          .options = flags->Options(flags->MethodOptions({})),
+          .run = [flags] { return Check(*flags); }};
+}
+
+}  // namespace sepset

@@ -1,0 +1,36 @@
+#include "coordinator/fleet/communicate.h"
+
+#include "coordinator/commands/commands.h"
+#include "coordinator/commands/system_flags.h"
+
+namespace sepset {
+namespace {
+
+struct CommunicateFlags : SystemFlags {
+  bool mpe = false;
+};
+
+absl::Status Communicate(const CommunicateFlags& flags) {
+  SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<Fleet> fleet, flags.Attach());
+  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(fleet->system()));
+  Progress progress;
+  progress.Set("communicating");
+  SEPSET_RETURN_IF_ERROR(CommunicateLive(*fleet, tree, flags.mpe));
+  progress.Clear();
+  Print(fmt::format("{} communicated.\n", Counted(fleet->size(), "agent")));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command CommunicateCommand() {
+  auto flags = std::make_shared<CommunicateFlags>();
+  return {.name = "communicate",
+          .summary = "Have running agents exchange beliefs, so that each reflects all evidence",
+          .examples = {"sepset communicate system.yaml", "sepset communicate system.yaml --mpe"},
+          .options = flags->Options(
+              {{"--mpe", &flags->mpe, "Also agree on the most probable explanation"}}),
+          .run = [flags] { return Communicate(*flags); }};
+}
+
+}  // namespace sepset

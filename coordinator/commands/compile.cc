@@ -1,0 +1,38 @@
+#include "coordinator/commands/commands.h"
+#include "coordinator/commands/system_flags.h"
+#include "coordinator/fleet/communicate.h"
+
+namespace sepset {
+namespace {
+
+absl::Status Compile(const CompileFlags& flags) {
+  SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<Fleet> fleet, flags.Attach());
+  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(fleet->system(), flags.root));
+  Progress progress;
+  SEPSET_ASSIGN_OR_RETURN(
+      const Compiled compiled,
+      CompileSystem(*fleet, tree, flags.Compilation(CompileOptions::Goal::kEngines, progress)));
+  // Until an agent has heard from its neighbours, it lacks even their priors.
+  if (!compiled.bare_graphs) {
+    progress.Set("communicating");
+    SEPSET_RETURN_IF_ERROR(CommunicateLive(*fleet, tree, /*explain=*/false));
+  }
+  progress.Clear();
+  Print(fmt::format("Compiled {} in {} of triangulation.\n", Counted(fleet->size(), "agent"),
+                    Counted(compiled.rounds, "round")));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command CompileCommand() {
+  auto flags = std::make_shared<CompileFlags>();
+  return {.name = "compile",
+          .summary = "Have running agents verify, triangulate and exchange their first beliefs",
+          .examples = {"sepset compile system.yaml",
+                       "sepset compile system.yaml --method published --root pump"},
+          .options = flags->Options(flags->MethodOptions({})),
+          .run = [flags] { return Compile(*flags); }};
+}
+
+}  // namespace sepset

@@ -1,0 +1,197 @@
+#include <atomic>
+
+#include "common/cli/json.h"
+#include "common/model/case_reader.h"
+#include "coordinator/batch/batch.h"
+#include "coordinator/batch/case_stream.h"
+#include "coordinator/commands/commands.h"
+#include "coordinator/commands/system_flags.h"
+#include "coordinator/fleet/communicate.h"
+#include "coordinator/fleet/thread_limit.h"
+
+namespace sepset {
+namespace {
+
+constexpr char kImpossible[] = "the evidence is impossible: it has probability zero";
+
+struct RunFlags : CompileFlags {
+  std::vector<std::string> observations;
+  std::vector<std::string> likelihoods;
+  std::string cases;
+  std::vector<std::string> queries;
+  bool mpe = false;
+  bool json = false;
+};
+
+// The evidence on the command line, as one case.
+absl::StatusOr<Cases> GivenEvidence(const RunFlags& flags, const Vocabulary& vocabulary) {
+  Cases given;
+  for (const std::string& text : flags.observations) {
+    SEPSET_ASSIGN_OR_RETURN(given.findings.emplace_back(), vocabulary.ParseFinding(text));
+  }
+  for (const std::string& text : flags.likelihoods) {
+    SEPSET_ASSIGN_OR_RETURN(given.likelihoods.emplace_back(), vocabulary.ParseLikelihood(text));
+  }
+  given.EndCase();
+  return given;
+}
+
+Cases WithGiven(Cases cases, const Cases& given) {
+  cases.likelihoods = given.likelihoods;
+  if (given.findings.empty()) return cases;
+  Cases joined{.likelihoods = given.likelihoods};
+  for (int index = 0; index < cases.size(); ++index) {
+    std::ranges::copy(cases.findings_of(index), std::back_inserter(joined.findings));
+    std::ranges::copy(given.findings, std::back_inserter(joined.findings));
+    joined.EndCase();
+  }
+  return joined;
+}
+
+// A compiled system that this process owns, and what the user wants of it.
+struct Job {
+  const RunFlags& flags;
+  const Catalogue& catalogue;
+  const AnswerFormat& format;
+  Batcher& batcher;
+  const Cases& given;
+  Progress& progress;
+
+  void Append(const CaseAnswer& answer, std::string& out) const {
+    if (flags.json) return format.AppendJson(answer, out);
+    out += format.Text(answer);
+  }
+};
+
+absl::Status AnswerOne(const Job& job) {
+  SEPSET_ASSIGN_OR_RETURN(const BatchAnswers answers, job.batcher.Answer(job.given));
+  const std::optional<CaseAnswer> answer = answers.Case(0);
+  if (!answer) return InvalidArgument(kImpossible);
+  std::string text;
+  job.Append(*answer, text);
+  job.progress.Clear();
+  Print(text);
+  return absl::OkStatus();
+}
+
+absl::Status AnswerMany(const Job& job, double expected_cases, int ways) {
+  SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<CaseReader> reader,
+                          CaseReader::Open(job.flags.cases, job.catalogue.vocabulary()));
+  const int batch_size = job.batcher.BatchSize(expected_cases, ways);
+  std::atomic<int64_t> impossible = 0;
+  int64_t total = 0;
+
+  const auto answer = [&](const Cases& cases, int64_t first) -> absl::StatusOr<std::string> {
+    SEPSET_ASSIGN_OR_RETURN(const BatchAnswers answers,
+                            job.batcher.Answer(WithGiven(cases, job.given)));
+    std::string text;
+    for (int index = 0; index < answers.size(); ++index) {
+      const int64_t number = first + index + 1;
+      if (!job.flags.json) text += fmt::format("{}== Case {}\n", number > 1 ? "\n" : "", number);
+      if (const std::optional<CaseAnswer> one = answers.Case(index)) {
+        job.Append(*one, text);
+      } else {
+        ++impossible;
+        text += job.flags.json ? fmt::format("{{\"error\": {}}}\n", JsonString(kImpossible))
+                               : fmt::format("{}\n", kImpossible);
+      }
+      if (index == 0) text.reserve(text.size() * (answers.size() + 1) * 9 / 8);
+    }
+    return text;
+  };
+  const auto write = [&](std::string_view text, int64_t done) {
+    job.progress.Clear();
+    Print(text);
+    total = done;
+    job.progress.Set(fmt::format("{} answered", Counted(done, "case")));
+    // RunCommandLine says why.
+    return std::ferror(stdout) == 0 ? absl::OkStatus() : absl::CancelledError();
+  };
+  SEPSET_RETURN_IF_ERROR(
+      RunCaseStream({[&] { return reader->Read(batch_size); }, answer, write}, ways));
+  if (impossible == 0) return absl::OkStatus();
+  return InvalidArgument("the evidence is impossible in {} of {}", impossible.load(),
+                         Counted(total, "case"));
+}
+
+// The vendors hold the evidence and the answers, so there is nothing to print but success.
+absl::Status RunVendors(const RunFlags& flags, const Fleet& fleet, const RootedTree& tree,
+                        Progress& progress) {
+  SEPSET_RETURN_IF_ERROR(CommunicateLive(fleet, tree, flags.mpe));
+  progress.Clear();
+  Print(flags.json ? "{\"agents\": {}}\n"
+                   : "The agents have communicated. Each vendor's `sepset-agent query` has its "
+                     "answers.\n");
+  return absl::OkStatus();
+}
+
+absl::Status CheckOwnership(const RunFlags& flags, const System& system) {
+  if (system.local() || (flags.observations.empty() && flags.likelihoods.empty() &&
+                         flags.cases.empty() && flags.queries.empty())) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument(
+      "the agents of {} belong to their vendors, who alone enter evidence and see answers, with "
+      "`sepset-agent observe` and `sepset-agent query`",
+      flags.file);
+}
+
+absl::Status Run(const RunFlags& flags) {
+  SEPSET_ASSIGN_OR_RETURN(System system, ReadSystem(flags.file));
+  SEPSET_RETURN_IF_ERROR(CheckOwnership(flags, system));
+  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(system, flags.root));
+  std::optional<ThreadLimit> limit(flags.threads);
+  Progress progress;
+  progress.Set("starting the agents");
+  SEPSET_ASSIGN_OR_RETURN(const auto fleet, Fleet::Start(std::move(system), flags.FleetOptions()));
+
+  CompileOptions options = flags.Compilation(CompileOptions::Goal::kEngines, progress);
+  if (fleet->owner() != nullptr) {
+    options.expected_cases =
+        flags.cases.empty() ? 1 : std::max(1.0, EstimateCaseCount(flags.cases));
+  }
+  SEPSET_ASSIGN_OR_RETURN(const Compiled compiled, CompileSystem(*fleet, tree, options));
+  if (compiled.bare_graphs) {
+    return InvalidArgument("a bare graph has no probabilities; use `sepset triangulate {}`",
+                           flags.file);
+  }
+  progress.Set("communicating");
+  if (fleet->owner() == nullptr) return RunVendors(flags, *fleet, tree, progress);
+
+  SEPSET_ASSIGN_OR_RETURN(auto agents, DescribeAgents(*fleet));
+  const Catalogue catalogue(std::move(agents));
+  SEPSET_ASSIGN_OR_RETURN(const Cases given, GivenEvidence(flags, catalogue.vocabulary()));
+  SEPSET_ASSIGN_OR_RETURN(const Catalogue::Selection queried, catalogue.Select(flags.queries));
+  const AnswerFormat format(catalogue.Report(queried));
+  Batcher batcher(*fleet, tree, catalogue, queried, flags.mpe);
+  const Job job{flags, catalogue, format, batcher, given, progress};
+  if (flags.cases.empty()) return AnswerOne(job);
+
+  // A thread that waits for daemons leaves its core free.
+  const int ways = ThreadLimit::Resolve(flags.threads) * (fleet->in_process() ? 1 : 2);
+  limit.emplace(ways);
+  return AnswerMany(job, options.expected_cases, ways);
+}
+
+}  // namespace
+
+Command RunCommand() {
+  auto flags = std::make_shared<RunFlags>();
+  return {.name = "run",
+          .summary = "Start the agents, compile, enter evidence, communicate and print the answers",
+          .examples = {"sepset run system.yaml --observe flow=no --query seal",
+                       "sepset run pump.bif --likelihood noise=low:1,high:4 --mpe",
+                       "sepset run system.yaml --cases cases.csv --json > answers.jsonl"},
+          .options = flags->StartOptions(flags->MethodOptions(
+              {{"--observe", &flags->observations, "A variable seen in a state", "VAR=STATE"},
+               {"--likelihood", &flags->likelihoods, "A weight for each state, or STATE:W for each",
+                "VAR=W1,W2,..."},
+               {"--cases", &flags->cases,
+                "Independent cases: CSV, UAI .evid, or - for standard input", "CASES"},
+               {"--query", &flags->queries, "A variable to report (default: all)", "VAR"},
+               {"--mpe", &flags->mpe, "Also give the most probable explanation"},
+               {"--json", &flags->json, "Print a line of JSON for each case"}})),
+          .run = [flags] { return Run(*flags); }};
+}
+
+}  // namespace sepset

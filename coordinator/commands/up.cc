@@ -1,0 +1,51 @@
+#include "common/cli/json.h"
+#include "coordinator/cluster/local_cluster.h"
+#include "coordinator/commands/commands.h"
+#include "coordinator/commands/system_flags.h"
+
+namespace sepset {
+namespace {
+
+struct UpFlags {
+  std::string file;
+  int threads = 0;
+  bool json = false;
+};
+
+absl::Status Up(const UpFlags& flags) {
+  SEPSET_ASSIGN_OR_RETURN(const System system, ReadSystem(flags.file));
+  SEPSET_ASSIGN_OR_RETURN(const auto cluster,
+                          LocalCluster::Up(system, flags.file, {.threads = flags.threads}));
+  if (flags.json) {
+    const auto addresses = [&](const System::Agent& agent) {
+      return fmt::format(R"({}: {{"control": {}, "owner": {}}})", JsonString(agent.name),
+                         JsonString(cluster->control_endpoints().at(agent.name).address),
+                         JsonString(cluster->owner_endpoints().at(agent.name).address));
+    };
+    Print(fmt::format("{{\"folder\": {}, \"agents\": {{{}}}}}\n",
+                      JsonString(cluster->folder().string()), JsonList(system.agents, addresses)));
+    return absl::OkStatus();
+  }
+  Print(fmt::format("{} up, with configs and logs in {}.\nNext: sepset compile {}\n",
+                    Counted(system.agents.size(), "agent"), cluster->folder().string(),
+                    flags.file));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command UpCommand() {
+  auto flags = std::make_shared<UpFlags>();
+  return {.name = "up",
+          .summary = "Start a daemon for each model, and leave them running",
+          .examples = {"sepset up system.yaml"},
+          .options = {{.name = "FILE",
+                       .target = &flags->file,
+                       .help = "A system file, or one model",
+                       .required = true},
+                      {"--threads", &flags->threads, "Threads for each (default: every core)"},
+                      {"--json", &flags->json, "Print the folder and the sockets as JSON"}},
+          .run = [flags] { return Up(*flags); }};
+}
+
+}  // namespace sepset

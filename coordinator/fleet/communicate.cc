@@ -1,0 +1,54 @@
+#include "coordinator/fleet/communicate.h"
+
+#include <absl/container/flat_hash_set.h>
+#include <absl/strings/str_join.h>
+
+#include "sepset/v1/control.pb.h"
+
+namespace sepset {
+
+absl::Status CommunicateLive(const Fleet& fleet, const RootedTree& tree, bool explain) {
+  std::vector<absl::Status> failures;
+  std::vector<bool> took_part(fleet.size());
+  absl::flat_hash_set<std::string> missed;  // By the agent above them.
+  for (const int agent : tree.order) {
+    const int parent = tree.parent[agent];
+    const bool parent_took_part = parent >= 0 && took_part[parent];
+    took_part[agent] = parent_took_part && !missed.contains(fleet.name(agent));
+    if (took_part[agent]) continue;
+
+    v1::CommunicateRequest request;
+    request.set_explain(explain);
+    if (parent >= 0) request.add_unreachable(fleet.name(parent));
+    const auto response = fleet.CallOne<v1::CommunicateResponse>(fleet.control(), agent, request);
+    if (!response.ok()) {
+      failures.push_back(response.status());
+      continue;
+    }
+    took_part[agent] = true;
+    missed.insert(response->unreachable().begin(), response->unreachable().end());
+    if (!parent_took_part) continue;
+    failures.push_back(
+        Unavailable("{} could not exchange beliefs with {}: check the connection between them, or "
+                    "compile again if either has changed",
+                    fleet.name(parent), fleet.name(agent)));
+  }
+  const absl::Status status = Fleet::Combine(failures);
+  if (status.ok() || std::ranges::count(took_part, true) == 0) return status;
+  return Unavailable("{}\nthe other agents have communicated, and their answers say what is stale",
+                     MessageOf(status));
+}
+
+absl::Status CommunicateBatch(const Fleet& fleet, const RootedTree& tree, uint64_t batch,
+                              bool explain) {
+  v1::CommunicateRequest request;
+  request.set_batch(batch);
+  request.set_explain(explain);
+  SEPSET_ASSIGN_OR_RETURN(const auto response, fleet.CallOne<v1::CommunicateResponse>(
+                                                   fleet.control(), tree.root(), request));
+  if (response.unreachable().empty()) return absl::OkStatus();
+  return Unavailable("{} took no part in the communication",
+                     absl::StrJoin(response.unreachable(), ", "));
+}
+
+}  // namespace sepset

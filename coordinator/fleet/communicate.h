@@ -1,0 +1,19 @@
+// The coordinator's part in a communication: it names the root, and no belief passes through it.
+#pragma once
+
+#include <cstdint>
+
+#include "coordinator/fleet/fleet.h"
+#include "coordinator/fleet/rooted_tree.h"
+
+namespace sepset {
+
+// Of the live evidence. Where agents are out of reach, each part of the hypertree that is still in
+// one piece communicates by itself, and the error names them.
+absl::Status CommunicateLive(const Fleet& fleet, const RootedTree& tree, bool explain);
+
+// Of a batch that every agent has loaded. All must take part.
+absl::Status CommunicateBatch(const Fleet& fleet, const RootedTree& tree, uint64_t batch,
+                              bool explain);
+
+}  // namespace sepset

@@ -1,0 +1,144 @@
+#include "coordinator/fleet/compile.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/container/flat_hash_map.h>
+#include <absl/random/random.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <set>
+
+namespace sepset {
+namespace {
+
+using Goal = CompileOptions::Goal;
+
+// A compilation's number is a count above this many random bits, which tell apart two coordinators
+// that start at the same moment.
+constexpr int kRandomBits = 32;
+constexpr size_t kMaxCycleVariablesShown = 20;
+
+absl::StatusOr<uint64_t> NewCompilation(const Fleet& fleet) {
+  SEPSET_ASSIGN_OR_RETURN(const auto statuses, fleet.CallEach<v1::GetStatusResponse>(
+                                                   fleet.control(), Same(v1::GetStatusRequest())));
+  uint64_t latest = 0;
+  for (const auto& status : statuses) latest = std::max(latest, status.latest_compilation());
+  absl::InsecureBitGen random;
+  return ((latest >> kRandomBits) + 1) << kRandomBits | absl::Uniform<uint32_t>(random);
+}
+
+// Each agent is told of its own links alone.
+std::vector<v1::ConfigureRequest> Configurations(const System& system, uint64_t compilation,
+                                                 v1::Method method) {
+  std::vector<v1::ConfigureRequest> requests(system.agents.size());
+  absl::flat_hash_map<std::string_view, v1::ConfigureRequest*> by_name;
+  for (size_t agent = 0; agent < requests.size(); ++agent) {
+    requests[agent].set_compilation(compilation);
+    requests[agent].set_agent(system.agents[agent].name);
+    requests[agent].set_method(method);
+    by_name[system.agents[agent].name] = &requests[agent];
+  }
+  for (const System::Link& link : system.links) {
+    for (const auto& [self, neighbour] : {std::tie(link.a, link.b), std::tie(link.b, link.a)}) {
+      v1::ConfigureRequest& request = *by_name.at(self);
+      v1::ConfigureRequest::Link& added = *request.add_links();
+      added.set_neighbour(neighbour);
+      for (const std::string& variable : link.shared) {
+        added.add_shared(variable);
+        const auto owner = system.owners.find(variable);
+        if (owner != system.owners.end()) (*request.mutable_owners())[variable] = owner->second;
+      }
+    }
+  }
+  return requests;
+}
+
+absl::Status DirectedCycle(const std::set<std::string>& variables,
+                           const std::vector<std::string>& agents) {
+  std::vector<std::string> shown(variables.begin(), variables.end());
+  if (shown.size() > kMaxCycleVariablesShown) {
+    shown.resize(kMaxCycleVariablesShown);
+    shown.emplace_back("...");
+  }
+  return InvalidArgument(
+      "the subnets of {} together form a directed cycle; the shared variables on it or between "
+      "such cycles are {}",
+      absl::StrJoin(agents, ", "), absl::StrJoin(shown, ", "));
+}
+
+// Causes never travel between agents, so each is asked for its own. Without one, `outcome` stands.
+absl::Status FindCause(const Fleet& fleet, uint64_t compilation, const absl::Status& outcome) {
+  std::vector<absl::Status> causes;
+  std::set<std::string> cyclic_variables;
+  std::vector<std::string> cyclic_agents;
+  const auto statuses =
+      fleet.TryEach<v1::GetStatusResponse>(fleet.control(), Same(v1::GetStatusRequest()));
+  for (int agent = 0; agent < fleet.size(); ++agent) {
+    const absl::StatusOr<v1::GetStatusResponse>& status = statuses[agent];
+    if (!status.ok()) {
+      causes.push_back(status.status());
+    } else if (status->latest_compilation() > compilation) {
+      return Aborted("another coordinator has begun a later compilation, which prevails");
+    } else if (status->latest_compilation() == compilation) {
+      if (!status->failure().empty()) causes.push_back(InvalidArgument("{}", status->failure()));
+      if (!status->cyclic_variables().empty()) cyclic_agents.push_back(fleet.name(agent));
+      cyclic_variables.insert(status->cyclic_variables().begin(), status->cyclic_variables().end());
+    }
+  }
+  if (!cyclic_agents.empty()) causes.push_back(DirectedCycle(cyclic_variables, cyclic_agents));
+  return causes.empty() ? outcome : Fleet::Combine(causes);
+}
+
+// An agent tells its owner, and nobody else, that its tables would not fit.
+absl::Status FindPrivateCause(const Fleet& fleet, const absl::Status& outcome) {
+  if (fleet.owner() == nullptr) return outcome;
+  std::vector<absl::Status> causes;
+  for (const auto& agent : DescribeAgents(fleet).value_or(std::vector<v1::DescribeResponse>())) {
+    if (agent.private_failure().empty()) continue;
+    causes.push_back(FailedPrecondition("{}: {}", agent.agent(), agent.private_failure()));
+  }
+  return causes.empty() ? outcome : Fleet::Combine(causes);
+}
+
+}  // namespace
+
+absl::StatusOr<Compiled> CompileSystem(const Fleet& fleet, const RootedTree& tree,
+                                       const CompileOptions& options) {
+  Transport& control = fleet.control();
+  options.on_step("verifying");
+  SEPSET_ASSIGN_OR_RETURN(const uint64_t id, NewCompilation(fleet));
+  const auto configurations = Configurations(fleet.system(), id, options.method);
+  SEPSET_RETURN_IF_ERROR(
+      fleet.CallEach<v1::ConfigureResponse>(control, ByAgent(configurations)).status());
+
+  v1::VerifyRequest verify;
+  verify.set_compilation(id);
+  const auto verified = fleet.CallOne<v1::VerifyResponse>(control, tree.root(), verify);
+  SEPSET_RETURN_IF_ERROR(FindCause(fleet, id, verified.status()));
+  if (options.goal == Goal::kVerified) return Compiled();
+
+  options.on_step("triangulating");
+  v1::TriangulateRequest triangulate;
+  triangulate.set_compilation(id);
+  const auto triangulated =
+      fleet.CallOne<v1::TriangulateResponse>(control, tree.root(), triangulate);
+  if (!triangulated.ok()) return FindCause(fleet, id, triangulated.status());
+
+  options.on_step("building junction trees");
+  v1::BuildRequest build;
+  build.set_compilation(id);
+  build.set_expected_cases(options.expected_cases);
+  build.set_trees_only(options.goal == Goal::kTrees);
+  const auto built = fleet.CallEach<v1::BuildResponse>(control, Same(build));
+  if (!built.ok()) return FindCause(fleet, id, FindPrivateCause(fleet, built.status()));
+  return Compiled{.rounds = triangulated->rounds(), .bare_graphs = built->front().bare_graph()};
+}
+
+absl::StatusOr<std::vector<v1::DescribeResponse>> DescribeAgents(const Fleet& fleet,
+                                                                 bool structure) {
+  v1::DescribeRequest request;
+  request.set_structure(structure);
+  return fleet.CallEach<v1::DescribeResponse>(*fleet.owner(), Same(request));
+}
+
+}  // namespace sepset

@@ -1,0 +1,105 @@
+#include "coordinator/fleet/fleet.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_join.h>
+
+#include <optional>
+#include <utility>
+
+#include "common/rpc/grpc_transport.h"
+#include "coordinator/cluster/local_cluster.h"
+#include "coordinator/fleet/in_process_fleet.h"
+
+namespace sepset {
+namespace {
+
+constexpr size_t kMaxFailuresShown = 10;
+
+class DaemonFleet : public Fleet {
+ public:
+  DaemonFleet(System system, absl::Duration timeout) : Fleet(std::move(system), timeout) {}
+
+  absl::Status Own(std::unique_ptr<LocalCluster> cluster) {
+    cluster_ = std::move(cluster);
+    SEPSET_ASSIGN_OR_RETURN(
+        owner_, GrpcTransport::Create({Caller::Role::kOwner}, cluster_->owner_endpoints(), {}));
+    return Connect(cluster_->control_endpoints(), {});
+  }
+
+  absl::Status ConnectToVendors(const Options& options) {
+    Endpoints endpoints;
+    std::optional<Identity> identity;
+    for (const System::Agent& agent : system().agents) {
+      Endpoint& endpoint = endpoints[agent.name] = {agent.address};
+      if (agent.certificate.empty()) continue;
+      SEPSET_ASSIGN_OR_RETURN(endpoint.certificate_pem, LoadCertificate(agent.certificate));
+      if (identity) continue;
+      if (!std::filesystem::exists(options.key)) {
+        return NotFound(
+            "agents on TCP need the coordinator's key, and there is no {}; write one with `sepset "
+            "init`, or name it with --key",
+            options.key.string());
+      }
+      SEPSET_ASSIGN_OR_RETURN(identity, LoadIdentity(options.key, options.certificate));
+    }
+    return Connect(endpoints, identity);
+  }
+
+  Transport& control() const override { return *control_; }
+  Transport* owner() const override { return owner_.get(); }
+
+ private:
+  absl::Status Connect(const Endpoints& endpoints, const std::optional<Identity>& identity) {
+    SEPSET_ASSIGN_OR_RETURN(
+        control_, GrpcTransport::Create({Caller::Role::kCoordinator}, endpoints, identity));
+    return absl::OkStatus();
+  }
+
+  std::unique_ptr<LocalCluster> cluster_;
+  std::unique_ptr<GrpcTransport> control_;
+  std::unique_ptr<GrpcTransport> owner_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Fleet>> Fleet::Start(System system, const Options& options) {
+  if (!system.local()) {
+    if (!options.in_process) return Attach(std::move(system), options);
+    return InvalidArgument("--in-process needs the agents' models, and {} gives their addresses",
+                           options.file.string());
+  }
+  if (options.in_process || system.agents.front().model == options.file) {
+    return StartInProcess(std::move(system), options.timeout);
+  }
+  SEPSET_ASSIGN_OR_RETURN(auto cluster, LocalCluster::Start(system, {.threads = options.threads}));
+  auto fleet = std::make_unique<DaemonFleet>(std::move(system), options.timeout);
+  SEPSET_RETURN_IF_ERROR(fleet->Own(std::move(cluster)));
+  return fleet;
+}
+
+absl::StatusOr<std::unique_ptr<Fleet>> Fleet::Attach(System system, const Options& options) {
+  auto fleet = std::make_unique<DaemonFleet>(std::move(system), options.timeout);
+  if (fleet->system().local()) {
+    SEPSET_ASSIGN_OR_RETURN(auto cluster, LocalCluster::Attach(fleet->system(), options.file));
+    SEPSET_RETURN_IF_ERROR(fleet->Own(std::move(cluster)));
+  } else {
+    SEPSET_RETURN_IF_ERROR(fleet->ConnectToVendors(options));
+  }
+  return fleet;
+}
+
+absl::Status Fleet::Combine(const std::vector<absl::Status>& failures) {
+  if (failures.empty()) return absl::OkStatus();
+  std::vector<std::string> lines;
+  for (const absl::Status& failure : failures) {
+    if (absl::c_linear_search(lines, MessageOf(failure))) continue;
+    if (lines.size() == kMaxFailuresShown) {
+      lines.emplace_back("and more");
+      break;
+    }
+    lines.push_back(MessageOf(failure));
+  }
+  return {failures.front().code(), absl::StrJoin(lines, "\n")};
+}
+
+}  // namespace sepset

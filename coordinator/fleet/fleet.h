@@ -1,0 +1,113 @@
+// A system's agents as the coordinator reaches them, wherever they run.
+#pragma once
+
+#include <absl/time/clock.h>
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/rpc/transport.h"
+#include "common/topology/system.h"
+
+namespace sepset {
+
+// Thread-safe. Agents are numbered as in the system.
+class Fleet {
+ public:
+  struct Options {
+    std::filesystem::path file;  // That the system was read from.
+    bool in_process = false;
+    int threads = 0;  // For each agent; 0 means every core.
+    // The coordinator's own identity, which agents on TCP ask for.
+    std::filesystem::path key;
+    std::filesystem::path certificate;
+    absl::Duration timeout = absl::Minutes(10);  // Of each call.
+  };
+
+  // Starts throwaway agents for a local system, which end with the fleet, and connects to any
+  // other. A system of one model always runs inside this process.
+  static absl::StatusOr<std::unique_ptr<Fleet>> Start(System system, const Options& options);
+  // Connects to running agents: the vendors' own, or those that `sepset up` started.
+  static absl::StatusOr<std::unique_ptr<Fleet>> Attach(System system, const Options& options);
+
+  virtual ~Fleet() = default;
+
+  const System& system() const { return system_; }
+  int size() const { return static_cast<int>(system_.agents.size()); }
+  const std::string& name(int agent) const { return system_.agents[agent].name; }
+  virtual bool in_process() const { return false; }
+
+  virtual Transport& control() const = 0;
+  // Null unless the agents were started from their models, which makes the caller their owner.
+  virtual Transport* owner() const = 0;
+
+  template <typename Response>
+  absl::StatusOr<Response> CallOne(Transport& transport, int agent, const Message& request) const {
+    Response response;
+    SEPSET_RETURN_IF_ERROR(transport.CallOne(name(agent), request, &response, Deadline()));
+    return response;
+  }
+
+  // Calls every agent at the same time, each with `request(agent)`.
+  template <typename Response, typename RequestOf>
+  std::vector<absl::StatusOr<Response>> TryEach(Transport& transport, RequestOf request) const {
+    std::vector<Response> responses(size());
+    std::vector<Call> calls;
+    calls.reserve(size());
+    for (int agent = 0; agent < size(); ++agent) {
+      calls.push_back({name(agent), &request(agent), &responses[agent]});
+    }
+    transport.CallAll(calls, Deadline());
+    std::vector<absl::StatusOr<Response>> results;
+    results.reserve(size());
+    for (int agent = 0; agent < size(); ++agent) {
+      if (calls[agent].status.ok()) {
+        results.emplace_back(std::move(responses[agent]));
+      } else {
+        results.emplace_back(calls[agent].status);
+      }
+    }
+    return results;
+  }
+
+  // The same, but fails with every agent's error unless all succeed.
+  template <typename Response, typename RequestOf>
+  absl::StatusOr<std::vector<Response>> CallEach(Transport& transport, RequestOf request) const {
+    std::vector<Response> responses;
+    std::vector<absl::Status> failures;
+    for (absl::StatusOr<Response>& result : TryEach<Response>(transport, request)) {
+      if (result.ok()) {
+        responses.push_back(*std::move(result));
+      } else {
+        failures.push_back(result.status());
+      }
+    }
+    SEPSET_RETURN_IF_ERROR(Combine(failures));
+    return responses;
+  }
+
+  // One status with a line for each distinct failure, up to a screenful.
+  static absl::Status Combine(const std::vector<absl::Status>& failures);
+
+ protected:
+  Fleet(System system, absl::Duration timeout) : system_(std::move(system)), timeout_(timeout) {}
+
+ private:
+  absl::Time Deadline() const { return absl::Now() + timeout_; }
+
+  System system_;
+  absl::Duration timeout_;
+};
+
+// For Fleet::CallEach: one request for all agents, or one for each.
+inline auto Same(const Message& request) {
+  return [&request](int /*agent*/) -> const Message& { return request; };
+}
+template <typename Request>
+auto ByAgent(const std::vector<Request>& requests) {
+  return [&requests](int agent) -> const Message& { return requests[agent]; };
+}
+
+}  // namespace sepset
