@@ -56,7 +56,7 @@ absl::Status AgentState::Build(const v1::BuildRequest& request) {
 
   const double expected_cases = request.expected_cases() > 0 ? request.expected_cases() : kThorough;
   SEPSET_ASSIGN_OR_RETURN(Structure structure, pending->Finish(expected_cases));
-  const auto subnet = std::make_shared<Subnet>(std::move(structure));
+  const auto subnet = std::make_shared<Subnet>(std::move(structure), expected_cases);
   const absl::Status status = request.trees_only() ? absl::OkStatus() : PutToUse(subnet);
   {
     const std::lock_guard lock(mutex_);

@@ -14,8 +14,10 @@ constexpr double kMaxBeliefEntries = 1 << 24;
 
 }  // namespace
 
-Subnet::Subnet(Structure structure)
-    : structure_(std::move(structure)), state_counts_(StateCounts(model())) {
+Subnet::Subnet(Structure structure, double expected_cases)
+    : structure_(std::move(structure)),
+      expected_cases_(expected_cases),
+      state_counts_(StateCounts(model())) {
   state_counts_.resize(model().variables.size(), 2);
   Graph chordal(static_cast<int>(state_counts_.size()), structure_.moral_edges);
   chordal.AddEdges(structure_.fill_ins);
@@ -37,7 +39,8 @@ absl::Status Subnet::CompileEngine() {
   Problem problem{.state_counts = state_counts_,
                   .belief_order = std::vector<std::vector<int>>(state_counts_.size()),
                   .junction_tree = junction_tree_,
-                  .root_link = structure_.parent};
+                  .root_link = structure_.parent,
+                  .expected_cases = expected_cases_};
   for (const VariableId variable : neighbourhood().shared()) {
     problem.belief_order[variable] = StatesByName(model().variables[variable]);
   }

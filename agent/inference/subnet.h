@@ -13,8 +13,8 @@ namespace sepset {
 // Immutable once shared, and so thread-safe.
 class Subnet {
  public:
-  // Builds the trees, and allocates no table.
-  explicit Subnet(Structure structure);
+  // Builds the trees, and allocates no table. `expected_cases` is as in Problem.
+  explicit Subnet(Structure structure, double expected_cases = Problem().expected_cases);
 
   // Fails, with sizes that only the owner may see, if the tables would not fit.
   absl::Status CompileEngine();
@@ -34,6 +34,7 @@ class Subnet {
 
  private:
   Structure structure_;
+  double expected_cases_;
   std::vector<int> state_counts_;
   JunctionTree junction_tree_;
   std::vector<JunctionTree> linkage_trees_;
