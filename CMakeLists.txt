@@ -23,6 +23,8 @@ add_subdirectory(common/cli)
 add_subdirectory(agent)
 add_subdirectory(coordinator)
 
+include(cmake/Install.cmake)
+
 if(SEPSET_TESTS)
   enable_testing()
   add_subdirectory(tests)
