@@ -50,6 +50,11 @@ class Agent {
   // and then; what fails is tried again by the next call.
   absl::Status Maintain(absl::Time deadline);
 
+  // In sensor interpretation, sends the neighbour what is due and the send policy allows. Returns
+  // when to call again if nothing changes first. One thread for each neighbour lets none delay
+  // another.
+  absl::Time Send(std::string_view neighbour, absl::Time deadline);
+
  private:
   explicit Agent(std::unique_ptr<AgentState> state);
 

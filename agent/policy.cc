@@ -11,6 +11,9 @@ std::vector<Policy> LocalPolicies(const System& system) {
   constexpr Policy::Consent kEverything{
       .published_method = true, .owner_overrides = true, .batches = true};
   std::vector<Policy> policies(system.agents.size(), {.consent = kEverything});
+  if (system.sensing) {
+    for (Policy& policy : policies) policy.events = system.sensing->events;
+  }
   absl::flat_hash_map<std::string_view, Policy*> by_name;
   for (size_t i = 0; i < policies.size(); ++i) by_name[system.agents[i].name] = &policies[i];
   for (const System::Link& link : system.links) {
@@ -26,6 +29,11 @@ absl::Status CheckPolicy(const Policy& policy, const Model& model) {
   in_order.reserve(model.variables.size());
   for (const Variable& variable : model.variables) in_order.emplace_back(variable.name);
   const absl::flat_hash_set<std::string_view> names(in_order.begin(), in_order.end());
+  for (const std::string& name : policy.events) {
+    if (names.contains(name)) continue;
+    return InvalidArgument("{} is one of the events, but the model has no such variable{}", name,
+                           Suggest(name, in_order));
+  }
   for (const auto& [neighbour, shared] : policy.shared) {
     for (const std::string& name : shared) {
       if (names.contains(name)) continue;

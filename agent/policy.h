@@ -22,6 +22,8 @@ struct Policy {
   // For each neighbour, the variables that may be shared with it.
   std::map<std::string, std::vector<std::string>, std::less<>> shared;
   Consent consent;
+  // The variables that may be the events of sensor interpretation. With none, it is refused.
+  std::vector<std::string> events;
 };
 
 // The policy of each of the system's agents, in order, where whoever runs the system owns them all.

@@ -160,9 +160,9 @@ absl::Status ReadOperation(const Yaml& file, AgentConfig& config) {
 
 absl::StatusOr<AgentConfig> ReadAgentConfig(const fs::path& path) {
   SEPSET_ASSIGN_OR_RETURN(const Yaml file, Yaml::Load(path));
-  SEPSET_RETURN_IF_ERROR(file.CheckKeys({"name", "model", "listen", "key", "certificate",
-                                         "coordinator", "neighbours", "consent", "owner", "state",
-                                         "live", "metrics", "threads", "memory_limit", "log"}));
+  SEPSET_RETURN_IF_ERROR(file.CheckKeys(
+      {"name", "model", "listen", "key", "certificate", "coordinator", "neighbours", "consent",
+       "events", "owner", "state", "live", "metrics", "threads", "memory_limit", "log"}));
   AgentConfig config;
   SEPSET_ASSIGN_OR_RETURN(config.name, file["name"].Text());
   SEPSET_RETURN_IF_ERROR(file["name"].Locate(CheckAgentName(config.name)));
@@ -177,6 +177,7 @@ absl::StatusOr<AgentConfig> ReadAgentConfig(const fs::path& path) {
   }
   SEPSET_RETURN_IF_ERROR(ReadNeighbours(file["neighbours"], config));
   SEPSET_RETURN_IF_ERROR(ReadConsent(file["consent"], config.consent));
+  SEPSET_ASSIGN_OR_RETURN(config.events, file["events"].Names());
   SEPSET_RETURN_IF_ERROR(ReadOwner(file["owner"], folder, config));
   SEPSET_RETURN_IF_ERROR(ReadIdentities(file, config));
   SEPSET_RETURN_IF_ERROR(ReadOperation(file, config));
@@ -184,7 +185,7 @@ absl::StatusOr<AgentConfig> ReadAgentConfig(const fs::path& path) {
 }
 
 Policy PolicyOf(const AgentConfig& config) {
-  Policy policy{.consent = config.consent};
+  Policy policy{.consent = config.consent, .events = config.events};
   for (const auto& [name, neighbour] : config.neighbours) policy.shared[name] = neighbour.shared;
   return policy;
 }

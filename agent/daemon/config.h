@@ -40,6 +40,7 @@ struct AgentConfig {
   std::filesystem::path coordinator_certificate;
   std::map<std::string, Neighbour> neighbours;
   Policy::Consent consent;
+  std::vector<std::string> events;  // That it may interpret sensors for.
   Owner owner;
   // The folder of the store and the audit record. Without one the agent is a throwaway, which
   // stores nothing; a file has to say `state: none` for that.

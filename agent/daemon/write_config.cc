@@ -17,14 +17,16 @@ std::string Line(std::string_view key, const std::string& value) {
   return value.empty() ? "" : fmt::format("{}: {}\n", key, Scalar(value));
 }
 
+std::string Scalars(const std::vector<std::string>& texts) {
+  std::string list;
+  for (const std::string& text : texts) list += (list.empty() ? "" : ", ") + Scalar(text);
+  return list;
+}
+
 std::string NeighbourLines(const std::string& name, const AgentConfig::Neighbour& neighbour) {
-  std::string shared;
-  for (const std::string& variable : neighbour.shared) {
-    shared += (shared.empty() ? "" : ", ") + Scalar(variable);
-  }
   return fmt::format("  {}:\n{}{}    shared: [{}]\n", Scalar(name),
                      Line("    address", neighbour.address),
-                     Line("    certificate", neighbour.certificate), shared);
+                     Line("    certificate", neighbour.certificate), Scalars(neighbour.shared));
 }
 
 }  // namespace
@@ -41,6 +43,7 @@ std::string ToYaml(const AgentConfig& config) {
   text += fmt::format("consent: {{published_method: {}, owner_overrides: {}, batches: {}}}\n",
                       config.consent.published_method, config.consent.owner_overrides,
                       config.consent.batches);
+  if (!config.events.empty()) text += fmt::format("events: [{}]\n", Scalars(config.events));
   text += "owner:\n" + Line("  socket", config.owner.socket) +
           Line("  listen", config.owner.listen) + Line("  certificate", config.owner.certificate);
   text += Line("state", config.state.value_or("none")) + Line("metrics", config.metrics);
@@ -80,6 +83,9 @@ consent:
   published_method: false  # Fill-ins may depend on your private elimination order.
   owner_overrides: false  # The system file may set aside your table for a shared variable.
   batches: false  # Beliefs about hypothetical cases may be sent.
+
+# Allows sensor interpretation, in which any agent may learn what your data says of these.
+# events: [fire, flood]
 
 # The folder for your evidence, the compilation and the audit record.
 state: {name}.state

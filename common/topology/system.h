@@ -28,9 +28,28 @@ struct System {
     friend bool operator==(const Link&, const Link&) = default;
   };
   struct Sensing {
-    enum class Forward { kAll, kOwn };
+    enum class Forward { kAll, kOwn, kFixed };
+    // Zero means no limit.
+    struct SendPolicy {
+      double threshold = 0;
+      double messages_per_second = 0;
+      double bytes_per_second = 0;
+      friend bool operator==(const SendPolicy&, const SendPolicy&) = default;
+    };
+    // One agent's own settings.
+    struct Role {
+      std::optional<std::vector<std::string>> decides;  // By default, every event.
+      std::optional<std::vector<std::string>> listens;  // By default, every agent.
+      // Under kFixed: for a neighbour, the agents whose data it gets besides this one's.
+      std::map<std::string, std::vector<std::string>> passes;
+      std::optional<SendPolicy> send;
+      friend bool operator==(const Role&, const Role&) = default;
+    };
+
     std::vector<std::string> events;
     Forward forward = Forward::kAll;
+    SendPolicy send;  // Of an agent that has none of its own.
+    std::map<std::string, Role> roles;
     friend bool operator==(const Sensing&, const Sensing&) = default;
   };
 
