@@ -6,7 +6,7 @@ FROM ${BASE_IMAGE} AS build
 # A .deb in build/package to take in place of compiling. It must be for the base image's release.
 ARG PACKAGE=
 WORKDIR /src
-COPY scripts scripts
+COPY scripts/setup scripts/packages.txt scripts/
 RUN [ -n "$PACKAGE" ] || scripts/setup build
 COPY . .
 RUN if [ -n "$PACKAGE" ]; then cp "$PACKAGE" /sepset.deb; else \
