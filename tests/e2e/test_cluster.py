@@ -1,0 +1,70 @@
+"""The coordinator's and the owners' commands on a running local cluster."""
+
+import os
+
+import pytest
+from programs import VENDORS, flags, line, observed, owner, probabilities, sepset
+
+
+def phases(system):
+    return {part["phase"] for part in line(sepset("status", system, "--json"))["agents"].values()}
+
+
+def answers(system, *words):
+    return [line(owner(system, vendor, "query", "--json", *words)) for vendor in VENDORS]
+
+
+def assert_exact(system, findings):
+    central = line(sepset("run", system, "--in-process", "--json", *flags("--observe", findings)))
+    live = {}
+    for answer in answers(system):
+        assert answer["log_evidence"] == pytest.approx(central["log_evidence"], abs=1e-9)
+        live |= probabilities(answer)
+    assert live == pytest.approx(probabilities(central), abs=1e-9)
+
+
+def test_life_cycle(circuit, runtime_folder):
+    assert "sepset up" in sepset("status", circuit, status=1).stderr
+    assert "fit together" in sepset("check", circuit).stdout
+    sepset("up", circuit)
+    try:
+        sepset("check", circuit)
+        assert phases(circuit) == {"uncompiled"}
+        assert "sepset compile" in sepset("communicate", circuit, status=1).stderr
+        sepset("compile", circuit)
+        # A check leaves the compilation in use alone.
+        sepset("check", circuit)
+        assert phases(circuit) == {"ready"}
+        assert_exact(circuit, [])
+    finally:
+        assert "5 agents" in sepset("down", circuit).stdout
+    assert os.listdir(runtime_folder) == []
+
+
+def test_vendors_find_the_fault_together(running_circuit):
+    def suspicion():
+        answer = line(owner(running_circuit, "adder", "query", "carry_gate", "--json"))
+        return probabilities(answer)["adder", "carry_gate", "faulty"]
+
+    findings = [finding for vendor in VENDORS for finding in observed(vendor)]
+    for vendor in VENDORS:
+        owner(running_circuit, vendor, "observe", *observed(vendor))
+    assert suspicion() < 0.02
+    sepset("communicate", running_circuit, "--mpe")
+    assert suspicion() > 0.95
+    assert_exact(running_circuit, findings)
+    assert len({answer["mpe_log_probability"] for answer in answers(running_circuit, "--mpe")}) == 1
+
+    owner(running_circuit, "adder", "retract", "half")
+    sepset("communicate", running_circuit)
+    assert_exact(running_circuit, [finding for finding in findings if finding != "half=high"])
+
+
+def test_agents_stay_usable_after_impossible_evidence(running_circuit):
+    owner(running_circuit, "display", "observe", "sum0=high")
+    owner(running_circuit, "buzzer", "observe", "sum0=low")
+    sepset("communicate", running_circuit)
+    assert "impossible" in owner(running_circuit, "keypad", "query", status=1).stderr
+    owner(running_circuit, "buzzer", "retract", "sum0")
+    sepset("communicate", running_circuit)
+    assert_exact(running_circuit, ["sum0=high"])
