@@ -1,7 +1,5 @@
 #include "agent/agent.h"
 
-#include <absl/strings/str_join.h>
-
 #include <utility>
 
 #include "agent/inference/communication.h"
@@ -29,23 +27,24 @@ void Agent::AddRoutes(Router& router) {
   AddOwnerService(*state_, router);
 }
 
-absl::Status Agent::Maintain(absl::Time deadline) {
+absl::Status Agent::Publish(absl::Time deadline) {
   const auto reasoner = state_->reasoner();
   if (!reasoner.ok()) return absl::OkStatus();
   Situation& live = (*reasoner)->live().situation;
   const AgentOptions& options = state_->options();
-
-  const std::vector<std::string> unreachable =
-      Communication(live, {}, deadline).Refresh(/*push=*/options.live);
   absl::Status status;
-  if (options.store != nullptr) {
-    for (const v1::StoredBelief& belief : live.TakeUnsaved()) {
-      status.Update(options.store->SaveBelief(belief));
-    }
+  if (options.live) status = Communication(live, {}, deadline).Push();
+  if (options.store != nullptr) status.Update(live.SaveBeliefs(*options.store));
+  return status;
+}
+
+absl::Status Agent::Maintain(absl::Time deadline) {
+  absl::Status status;
+  if (const auto reasoner = state_->reasoner(); reasoner.ok()) {
+    status = Communication((*reasoner)->live().situation, {}, deadline)
+                 .Refresh(/*greet=*/state_->options().live);
   }
-  if (!unreachable.empty()) {
-    status.Update(Unavailable("no belief from {}", absl::StrJoin(unreachable, ", ")));
-  }
+  status.Update(Publish(deadline));
   return status;
 }
 

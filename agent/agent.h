@@ -45,9 +45,11 @@ class Agent {
   // Adds the unary methods of the Peer, Control and Owner services. The agent must outlive them.
   void AddRoutes(Router& router);
 
-  // The work that no caller asks for: rejoining after a restart, sending changed beliefs in live
-  // mode, and storing the beliefs heard. To be called from one thread, after each change and now
-  // and then; what fails is tried again by the next call.
+  // The work that a change calls for: sending changed beliefs in live mode, and storing those
+  // heard. Waits for no neighbour that is known to be out of reach.
+  absl::Status Publish(absl::Time deadline);
+  // To be called now and then: rejoins the neighbours that were out of reach, and then publishes.
+  // What fails is tried again by the next call.
   absl::Status Maintain(absl::Time deadline);
 
   // In sensor interpretation, sends the neighbour what is due and the send policy allows. Returns

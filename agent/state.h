@@ -46,7 +46,7 @@ class AgentState {
   const Model model_;
   const AgentOptions options_;
   const Vocabulary vocabulary_;
-  const uint32_t incarnation_;
+  const uint64_t incarnation_;
   EvidenceBook evidence_;
 
   std::mutex build_mutex_;  // Keeps the store and the compilation in use changing together.

@@ -14,7 +14,9 @@
 namespace sepset {
 
 struct StoredState {
-  uint32_t incarnation = 1;  // Greater at every start.
+  // Greater at every start, even if the store has been put back from a backup: the time in
+  // milliseconds, unless the clock has gone back.
+  uint64_t incarnation = 1;
   std::vector<v1::Observation> evidence;
   std::optional<v1::StoredCompilation> compilation;
   std::vector<v1::StoredBelief> beliefs;

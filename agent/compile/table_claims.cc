@@ -20,6 +20,16 @@ const std::string* NamedOwner(const Neighbourhood& neighbourhood, VariableId var
   return owner == owners.end() ? nullptr : &owner->second;
 }
 
+// No honest neighbour can have a better claim than a table whose parents it cannot see.
+bool HasHiddenTable(const Neighbourhood& neighbourhood, VariableId id) {
+  const Variable& variable = neighbourhood.model().variables[id];
+  return !IsUniform(variable) && absl::c_none_of(neighbourhood.links_of(id), [&](int link) {
+    return absl::c_all_of(variable.parents, [&](VariableId parent) {
+      return neighbourhood.link(link).Shares(parent);
+    });
+  });
+}
+
 void KeepFirst(std::string& kept, const std::string& heard) {
   if (!heard.empty() && (kept.empty() || heard < kept)) kept = heard;
 }
@@ -125,6 +135,12 @@ absl::StatusOr<std::vector<bool>> TableClaims::Decide() const {
   for (const VariableId variable : neighbourhood_.shared()) {
     SEPSET_ASSIGN_OR_RETURN(const std::string owner, Owner(variable));
     counts[variable] = owner == neighbourhood_.name();
+    if (!counts[variable] && Find(variable) != nullptr &&
+        HasHiddenTable(neighbourhood_, variable)) {
+      return PermissionDenied(
+          "{} claims the table of {} without having the parents that it has at {}", owner,
+          neighbourhood_.model().variables[variable].name, neighbourhood_.name());
+    }
   }
   return counts;
 }

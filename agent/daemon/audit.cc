@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "agent/daemon/abridge.h"
+#include "sepset/v1/peer.pb.h"
 
 namespace sepset {
 namespace {
@@ -18,22 +19,39 @@ struct Topic {
   int list_limit;          // to this many items a list, or fewer.
 };
 
-enum TopicIndex { kCompilation, kBeliefs, kStatus };
-constexpr Topic kTopics[] = {{"audit-compilation", "compilation messages", 8 << 20, 1 << 20, 16384},
-                             {"audit-beliefs", "beliefs", 8 << 20, 1 << 10, 16},
-                             {"audit-status", "status reports and errors", 1 << 20, 16 << 10, 256}};
-static_assert(kTopics[0].capacity + kTopics[1].capacity + kTopics[2].capacity == Audit::kMaxBytes);
+enum TopicIndex { kCompilation, kBeliefs, kRoutine, kErrors };
+constexpr Topic kTopics[] = {
+    {"audit-compilation", "compilation messages", 8 << 20, 1 << 20, 16384},
+    {"audit-beliefs", "beliefs", 8 << 20, 1 << 10, 16},
+    {"audit-routine", "status reports and acknowledgements", 1 << 20, 16 << 10, 256},
+    {"audit-errors", "errors", 1 << 20}};
+static_assert(kTopics[0].capacity + kTopics[1].capacity + kTopics[2].capacity +
+                  kTopics[3].capacity ==
+              Audit::kMaxBytes);
 
 constexpr size_t kLongestError = 4096;
 
-// A type that is not listed counts as routine.
-TopicIndex TopicOf(std::string_view type) {
-  if (type.starts_with("GetStatus")) return kStatus;
-  for (const std::string_view step : {"Share", "DepthFirstEliminate", "DistributeDlink",
-                                      "Configure", "Verify", "Triangulate", "Build"}) {
-    if (type.starts_with(step)) return kCompilation;
+template <typename Carrier>
+bool LacksBelief(const Message& message) {
+  const auto* carrier = dynamic_cast<const Carrier*>(&message);
+  return carrier != nullptr && !carrier->report().has_belief();
+}
+
+// A type that is not listed is kept with the beliefs.
+TopicIndex TopicOf(const Message& message) {
+  const std::string_view type = message.GetDescriptor()->name();
+  const auto begins = [&](std::initializer_list<std::string_view> prefixes) {
+    return std::ranges::any_of(prefixes, [&](auto prefix) { return type.starts_with(prefix); });
+  };
+  if (begins({"Share", "DepthFirstEliminate", "DistributeDlink", "Configure", "Verify",
+              "Triangulate", "Build"})) {
+    return kCompilation;
   }
-  return kBeliefs;
+  const bool routine =
+      begins({"GetStatus", "Communicate", "CollectBeliefRequest", "DistributeBeliefResponse"}) ||
+      LacksBelief<v1::CollectBeliefResponse>(message) ||
+      LacksBelief<v1::DistributeBeliefRequest>(message);
+  return routine ? kRoutine : kBeliefs;
 }
 
 void SetMessage(const Message& message, const Topic& topic, v1::AuditEntry& entry) {
@@ -64,8 +82,9 @@ absl::StatusOr<std::unique_ptr<Audit>> Audit::Open(const std::filesystem::path& 
 absl::Status Audit::Record(std::string_view neighbour, const Message& message) {
   v1::AuditEntry entry;
   entry.set_type(message.GetDescriptor()->name());
-  SetMessage(message, kTopics[TopicOf(entry.type())], entry);
-  return Append(neighbour, entry);
+  const TopicIndex topic = TopicOf(message);
+  SetMessage(message, kTopics[topic], entry);
+  return Append(rings_[topic], neighbour, entry);
 }
 
 absl::Status Audit::RecordError(std::string_view neighbour, std::string_view method,
@@ -73,12 +92,11 @@ absl::Status Audit::RecordError(std::string_view neighbour, std::string_view met
   v1::AuditEntry entry;
   entry.set_type(fmt::format("{}Response", method));
   entry.set_error(error.ToString().substr(0, kLongestError));
-  return Append(neighbour, entry);
+  return Append(rings_[kErrors], neighbour, entry);
 }
 
-absl::Status Audit::Append(std::string_view neighbour, v1::AuditEntry& entry) {
+absl::Status Audit::Append(RingFile& ring, std::string_view neighbour, v1::AuditEntry& entry) {
   entry.set_neighbour(std::string(neighbour));
-  RingFile& ring = rings_[entry.error().empty() ? TopicOf(entry.type()) : kStatus];
   const std::lock_guard lock(mutex_);
   *entry.mutable_at() = google::protobuf::util::TimeUtil::NanosecondsToTimestamp(
       std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count());

@@ -14,11 +14,11 @@
 
 namespace sepset {
 
-// Compilations, beliefs and status reports each have room of their own, so that the frequent never
-// push out the rare. Long lists are cut short. Thread-safe.
+// Compilations, beliefs, routine messages and errors each have room of their own, so that the
+// frequent never push out the rare. Long lists are cut short. Thread-safe.
 class Audit {
  public:
-  static constexpr size_t kMaxBytes = 17 << 20;
+  static constexpr size_t kMaxBytes = 18 << 20;
 
   // The caller must be the only writer in `folder`, as the store's lock ensures.
   static absl::StatusOr<std::unique_ptr<Audit>> Open(const std::filesystem::path& folder);
@@ -30,7 +30,7 @@ class Audit {
                            const absl::Status& error);
 
  private:
-  absl::Status Append(std::string_view neighbour, v1::AuditEntry& entry);
+  absl::Status Append(RingFile& ring, std::string_view neighbour, v1::AuditEntry& entry);
 
   std::mutex mutex_;
   std::vector<RingFile> rings_;

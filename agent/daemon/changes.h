@@ -33,6 +33,8 @@ class Changes {
     std::unique_lock lock(mutex_);
     return changed_.wait_for(lock, timeout, [&] { return closed_ || count_ > seen; });
   }
+  // Waits for Close alone.
+  void Sleep(std::chrono::milliseconds timeout) const { Wait(UINT64_MAX, timeout); }
 
  private:
   template <typename Change>

@@ -68,7 +68,11 @@ class GrpcDaemon : public Daemon {
     }
     // Last, so that an agent that answers its owner is up for everyone.
     SEPSET_RETURN_IF_ERROR(Listen("unix:" + config_.owner.socket.string(), {Role::kOwner}, {}));
-    if (store_ || config_.live) Spawn([this] { MaintainUntilStopped(); });
+    if (store_ || config_.live) {
+      // Apart, so that waiting for a dead neighbour holds up no news for the others.
+      Spawn([this] { PublishUntilStopped(); });
+      Spawn([this] { MaintainUntilStopped(); });
+    }
     return absl::OkStatus();
   }
 
@@ -81,7 +85,7 @@ class GrpcDaemon : public Daemon {
       return;
     }
     // The transport has been shut down, so all that is left to do is to store beliefs.
-    if (store_) agent_->Maintain(absl::Now() + patience).IgnoreError();
+    if (store_) agent_->Publish(absl::Now() + patience).IgnoreError();
     log_.Write(Log::Level::kInfo, "stopped");
   }
 
@@ -100,7 +104,6 @@ class GrpcDaemon : public Daemon {
   void AddRoutes() {
     agent_->AddRoutes(agent_routes_);
     routes_ = agent_routes_;
-    reporter_->RecordControl(agent_routes_, routes_);
     routes_.AddStream<v1::WatchRequest>([this](const CallContext& context, ServerStream& stream) {
       return ServeWatch(agent_routes_, changes_, context, stream);
     });
@@ -136,13 +139,27 @@ class GrpcDaemon : public Daemon {
     return absl::OkStatus();
   }
 
+  // An exception would end its thread, and the work, for good.
+  absl::Status Attempt(absl::Status (Agent::*work)(absl::Time)) try {
+    return std::invoke(work, *agent_, absl::Now() + kMaintenanceTimeout);
+  } catch (const std::exception& exception) {
+    return Internal("failed unexpectedly: {}", exception.what());
+  }
+
+  void PublishUntilStopped() {
+    for (uint64_t seen = 0; !changes_.closed();) {
+      if (!changes_.Wait(seen, kMaintenancePeriod)) continue;
+      seen = changes_.count();
+      Attempt(&Agent::Publish).IgnoreError();  // Maintain tries again, and reports.
+    }
+  }
+
   void MaintainUntilStopped() {
     while (!changes_.closed()) {
-      const uint64_t seen = changes_.count();
-      const absl::Status status = agent_->Maintain(absl::Now() + kMaintenanceTimeout);
+      const absl::Status status = Attempt(&Agent::Maintain);
       if (changes_.closed()) return;
       NoteMaintenance(MessageOf(status));
-      changes_.Wait(seen, kMaintenancePeriod);
+      changes_.Sleep(kMaintenancePeriod);
     }
   }
 

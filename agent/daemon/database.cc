@@ -62,8 +62,9 @@ absl::StatusOr<Database::Rows> Database::Query(std::string_view sql,
   return rows;
 }
 
-absl::StatusOr<int64_t> Database::Number(std::string_view sql) {
-  SEPSET_ASSIGN_OR_RETURN(const Rows rows, Query(sql));
+absl::StatusOr<int64_t> Database::Number(std::string_view sql,
+                                         std::initializer_list<Parameter> parameters) {
+  SEPSET_ASSIGN_OR_RETURN(const Rows rows, Query(sql, parameters));
   int64_t number = 0;
   if (rows.size() == 1 && absl::SimpleAtoi(rows[0][0], &number)) return number;
   return DataLoss("a counter is missing");

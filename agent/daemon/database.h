@@ -34,7 +34,8 @@ class Database {
     return Query(sql, parameters).status();
   }
   // For a statement whose result is one number.
-  absl::StatusOr<int64_t> Number(std::string_view sql);
+  absl::StatusOr<int64_t> Number(std::string_view sql,
+                                 std::initializer_list<Parameter> parameters = {});
 
  private:
   struct Close {

@@ -1,5 +1,7 @@
 #include "agent/daemon/reporter.h"
 
+#include <utility>
+
 #include "sepset/v1/control.pb.h"
 
 namespace sepset {
@@ -13,13 +15,6 @@ std::string_view NameOf(const Caller& caller) {
   return caller.role == Role::kOwner ? "(owner)" : "(stranger)";
 }
 
-Log::Level LevelOf(const GrpcServer::FinishedCall& call) {
-  if (call.caller.role == Role::kOwner) return Log::Level::kDebug;
-  if (!call.status.ok()) return Log::Level::kWarning;
-  return call.method == "Configure" || call.method == "Build" ? Log::Level::kInfo
-                                                              : Log::Level::kDebug;
-}
-
 }  // namespace
 
 void Reporter::OnSent(std::string_view neighbour, const Message& message) {
@@ -31,14 +26,12 @@ void Reporter::OnFinished(const GrpcServer::FinishedCall& call) {
   const Role role = call.caller.role;
   if (role == Role::kNeighbour || role == Role::kCoordinator) {
     if (metrics_ != nullptr) metrics_->CountServed(call);
-    if (audit_ != nullptr && !call.status.ok()) {
-      const std::string_view neighbour = role == Role::kNeighbour ? NameOf(call.caller) : "";
-      CheckRecorded(audit_->RecordError(neighbour, call.method, call.status));
-    }
+    if (audit_ != nullptr) Record(call);
   }
-  if (!log_->Wants(LevelOf(call))) return;
+  const Log::Level level = LevelOf(call);
+  if (!log_->Wants(level)) return;
   // Logs are often shipped elsewhere, and the owner's errors name private variables.
-  log_->Write(LevelOf(call), "served",
+  log_->Write(level, "served",
               {{"method", call.method},
                {"caller", NameOf(call.caller)},
                {"code", absl::StatusCodeToString(call.status.code())},
@@ -46,24 +39,28 @@ void Reporter::OnFinished(const GrpcServer::FinishedCall& call) {
                {"error", role == Role::kOwner ? "" : MessageOf(call.status)}});
 }
 
-template <typename Request, typename Response>
-void Reporter::RecordResponses(const Router& agent, Router& served) {
-  served.AddUnary<Request, Response>(
-      [this, &agent](const CallContext& context, const Request& request, Response* response) {
-        absl::Status status = agent.Dispatch(context, request, response);
-        if (status.ok()) CheckRecorded(audit_->Record("", *response));
-        return status;
-      });
+// Responses to neighbours are recorded at the gate.
+void Reporter::Record(const GrpcServer::FinishedCall& call) {
+  const bool neighbour = call.caller.role == Role::kNeighbour;
+  if (!call.status.ok()) {
+    CheckRecorded(
+        audit_->RecordError(neighbour ? NameOf(call.caller) : "", call.method, call.status));
+  } else if (!neighbour && call.response != nullptr &&
+             call.response->GetDescriptor()->file() ==
+                 v1::GetStatusResponse::descriptor()->file()) {
+    CheckRecorded(audit_->Record("", *call.response));
+  }
 }
 
-void Reporter::RecordControl(const Router& agent, Router& served) {
-  if (audit_ == nullptr) return;
-  RecordResponses<v1::GetStatusRequest, v1::GetStatusResponse>(agent, served);
-  RecordResponses<v1::ConfigureRequest, v1::ConfigureResponse>(agent, served);
-  RecordResponses<v1::VerifyRequest, v1::VerifyResponse>(agent, served);
-  RecordResponses<v1::TriangulateRequest, v1::TriangulateResponse>(agent, served);
-  RecordResponses<v1::BuildRequest, v1::BuildResponse>(agent, served);
-  RecordResponses<v1::CommunicateRequest, v1::CommunicateResponse>(agent, served);
+// A neighbour tries again every second, so a failure that repeats is a warning only once.
+Log::Level Reporter::LevelOf(const GrpcServer::FinishedCall& call) {
+  if (call.caller.role == Role::kOwner) return Log::Level::kDebug;
+  const std::string key = fmt::format("{} {}", NameOf(call.caller), call.method);
+  const std::lock_guard lock(mutex_);
+  const bool repeated = std::exchange(last_outcomes_[key], call.status) == call.status;
+  if (!call.status.ok()) return repeated ? Log::Level::kDebug : Log::Level::kWarning;
+  return call.method == "Configure" || call.method == "Build" ? Log::Level::kInfo
+                                                              : Log::Level::kDebug;
 }
 
 void Reporter::CheckRecorded(const absl::Status& status) {

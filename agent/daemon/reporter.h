@@ -2,7 +2,9 @@
 #pragma once
 
 #include <atomic>
-#include <memory>
+#include <map>
+#include <mutex>
+#include <string>
 #include <string_view>
 
 #include "agent/daemon/audit.h"
@@ -22,18 +24,17 @@ class Reporter {
   void OnSent(std::string_view neighbour, const Message& message);
   void OnFinished(const GrpcServer::FinishedCall& call);
 
-  // Makes `served` answer the coordinator as `agent` does, and record each response.
-  void RecordControl(const Router& agent, Router& served);
-
  private:
-  template <typename Request, typename Response>
-  void RecordResponses(const Router& agent, Router& served);
+  void Record(const GrpcServer::FinishedCall& call);
+  Log::Level LevelOf(const GrpcServer::FinishedCall& call);
   void CheckRecorded(const absl::Status& status);
 
   const Log* log_;
   Audit* audit_;
   Metrics* metrics_;
   std::atomic<bool> audit_failing_ = false;
+  std::mutex mutex_;
+  std::map<std::string, absl::Status> last_outcomes_;  // By caller and method.
 };
 
 }  // namespace sepset

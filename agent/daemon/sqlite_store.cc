@@ -6,6 +6,7 @@
 #include "agent/daemon/sqlite_store.h"
 
 #include <absl/functional/function_ref.h>
+#include <absl/time/clock.h>
 #include <endian.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -48,7 +49,7 @@ absl::Status CreateDatabase(const fs::path& path) {
     const std::string version = fmt::format("PRAGMA user_version = {}", kFormatVersion);
     for (const char* sql :
          {"PRAGMA journal_mode = OFF", "BEGIN", version.c_str(),
-          "CREATE TABLE counters (starts INTEGER NOT NULL, saves INTEGER NOT NULL)",
+          "CREATE TABLE counters (started INTEGER NOT NULL, saves INTEGER NOT NULL)",
           "INSERT INTO counters VALUES (0, 0)",
           ("CREATE TABLE records (kind INTEGER NOT NULL, name BLOB NOT NULL, checksum INTEGER NOT "
            "NULL, message BLOB NOT NULL, PRIMARY KEY (kind, name))"),
@@ -104,7 +105,9 @@ class SqliteStore : public Store {
     SEPSET_RETURN_IF_ERROR(Save(Durability::kFlushed, [&]() -> absl::Status {
       SEPSET_ASSIGN_OR_RETURN(
           state.incarnation,
-          database_.Number("UPDATE counters SET starts = starts + 1 RETURNING starts"));
+          database_.Number("UPDATE counters SET started = CASE WHEN ?1 > started THEN ?1 ELSE "
+                           "started + 1000 END RETURNING started",
+                           {absl::ToUnixMillis(absl::Now())}));
       return absl::OkStatus();
     }));
     return state;

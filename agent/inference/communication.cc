@@ -1,6 +1,7 @@
 #include "agent/inference/communication.h"
 
 #include <absl/algorithm/container.h>
+#include <absl/strings/str_join.h>
 
 #include <utility>
 
@@ -27,13 +28,23 @@ std::vector<std::string> Communication::Lead() {
   return unreachable_;
 }
 
-std::vector<std::string> Communication::Refresh(bool push) {
+absl::Status Communication::Refresh(bool greet) {
   const std::vector<int> lost = situation_.LostLinks();
   Collect(lost, Halfway());
-  if (push || unreachable_.size() < lost.size()) {
-    Distribute(neighbourhood_.LinksBut(kNoLink), Reach::kNeighbours);
+  const bool rejoined = unreachable_.size() < lost.size();
+  if (rejoined) {
+    // Those who hear next will date what they hear to now, so all of it must be current.
+    std::vector<int> others = neighbourhood_.LinksBut(kNoLink);
+    std::erase_if(others, [&](int link) { return absl::c_binary_search(lost, link); });
+    Collect(others, Halfway());
   }
-  return unreachable_;
+  if (rejoined || greet) Distribute(neighbourhood_.LinksBut(kNoLink), Reach::kNeighbours);
+  return Outcome();
+}
+
+absl::Status Communication::Push() {
+  Distribute(neighbourhood_.LinksBut(kNoLink), Reach::kOnlyChanges);
+  return Outcome();
 }
 
 absl::Status Communication::Answer(int caller, const v1::CollectBeliefRequest& request,
@@ -50,7 +61,7 @@ absl::Status Communication::Answer(int caller, const v1::DistributeBeliefRequest
   SEPSET_RETURN_IF_ERROR(situation_.Hear(caller, request.report()));
   response->set_held_version(situation_.held_version(caller));
   // Otherwise the caller will try again, with its belief.
-  if (response->held_version() != request.report().version()) return absl::OkStatus();
+  if (response->held_version() < request.report().version()) return absl::OkStatus();
 
   const size_t known = unreachable_.size();
   Distribute(neighbourhood_.LinksBut(caller),
@@ -69,20 +80,25 @@ void Communication::Collect(std::vector<int> links, absl::Time deadline) {
     exchange.request.set_held_version(situation_.held_version(link));
     exchange.request.mutable_unreachable()->Add(unreachable_.begin(), unreachable_.end());
   }
+  const absl::Time called_at = neighbourhood_.options().clock();
   neighbourhood_.CallAll(exchanges, deadline);
 
-  for (const auto& [link, request, response, status] : exchanges) {
-    if (status.ok() && situation_.Hear(link, response.report()).ok()) {
+  for (auto& [link, request, response, status] : exchanges) {
+    if (status.ok()) status = situation_.Hear(link, response.report());
+    if (status.ok()) {
       situation_.set_version_delivered(link, response.held_version());
     } else {
-      situation_.Lose(link);
-      NoteUnreachable(neighbourhood_.link(link).neighbour());
+      Fail(link, called_at, status);
     }
   }
 }
 
 void Communication::Distribute(std::vector<int> links, Reach reach) {
   DropUnreachable(links);
+  if (reach == Reach::kOnlyChanges) {
+    const std::vector<int> lost = situation_.LostLinks();
+    std::erase_if(links, [&](int link) { return absl::c_binary_search(lost, link); });
+  }
   Deliver(Deliver(links, reach), reach);
 }
 
@@ -99,13 +115,13 @@ std::vector<int> Communication::Deliver(const std::vector<int>& links, Reach rea
     exchange.request.mutable_unreachable()->Add(unreachable_.begin(), unreachable_.end());
     exchange.request.set_only_changes(reach != Reach::kAll);
   }
+  const absl::Time called_at = neighbourhood_.options().clock();
   neighbourhood_.CallAll(exchanges, deadline_);
 
   std::vector<int> lacking;
   for (const auto& [link, request, response, status] : exchanges) {
     if (!status.ok()) {
-      situation_.Lose(link);
-      NoteUnreachable(neighbourhood_.link(link).neighbour());
+      Fail(link, called_at, status);
       continue;
     }
     situation_.set_version_delivered(link, response.held_version());
@@ -121,6 +137,16 @@ void Communication::DropUnreachable(std::vector<int>& links) {
     situation_.Lose(link);
     return true;
   });
+}
+
+void Communication::Fail(int link, absl::Time called_at, const absl::Status& cause) {
+  situation_.Lose(link, called_at);
+  NoteUnreachable(neighbourhood_.link(link).neighbour());
+  causes_.push_back(MessageOf(cause));
+}
+
+absl::Status Communication::Outcome() const {
+  return causes_.empty() ? absl::OkStatus() : Unavailable("{}", absl::StrJoin(causes_, "; "));
 }
 
 void Communication::NoteUnreachable(const std::string& agent) {

@@ -19,9 +19,13 @@ class Communication {
   // With this agent as the root. Returns the agents that were not reached.
   std::vector<std::string> Lead();
 
-  // Without a coordinator: hears again from the links that were lost and, if one came back or
-  // `push` is set, sends out whatever has changed. Returns the agents that were not reached.
-  std::vector<std::string> Refresh(bool push);
+  // These two need no coordinator. They fail with the reason that each link failed for, which is
+  // for the owner.
+  // Tries the links that were lost, and makes up for the missed communication if one is back. With
+  // `greet` it calls the other neighbours in any case, and so finds out if one has gone.
+  absl::Status Refresh(bool greet);
+  // Sends out whatever has changed, over the links that are not lost.
+  absl::Status Push();
 
   absl::Status Answer(int caller, const v1::CollectBeliefRequest& request,
                       v1::CollectBeliefResponse* response);
@@ -32,7 +36,7 @@ class Communication {
   enum class Reach {
     kAll,          // Every agent beyond the links hears.
     kNeighbours,   // The neighbours hear, and pass on only what changes.
-    kOnlyChanges,  // A neighbour hears only if it has something to learn.
+    kOnlyChanges,  // A neighbour hears only if it has something to learn, and is not lost.
   };
 
   void Collect(std::vector<int> links, absl::Time deadline);
@@ -40,12 +44,15 @@ class Communication {
   // Returns the links whose neighbour turned out to lack the belief that its report left out.
   std::vector<int> Deliver(const std::vector<int>& links, Reach reach);
   void DropUnreachable(std::vector<int>& links);
+  void Fail(int link, absl::Time called_at, const absl::Status& cause);
   void NoteUnreachable(const std::string& agent);
+  absl::Status Outcome() const;
   absl::Time Halfway() const;
 
   Situation& situation_;
   const Neighbourhood& neighbourhood_;
   std::vector<std::string> unreachable_;
+  std::vector<std::string> causes_;
   const absl::Time deadline_;
 };
 

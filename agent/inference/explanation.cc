@@ -131,6 +131,8 @@ absl::Status Explainer::Choose(const std::shared_ptr<const Collected>& collected
     if (collected_ != collected) return Superseded(neighbourhood().name());
     explanation_ = explanation;
   }
+  const AgentOptions& options = neighbourhood().options();
+  if (situation_.live() && options.on_change) options.on_change();
   return Distribute(*collected, *explanation, deadline);
 }
 

@@ -43,7 +43,7 @@ absl::StatusOr<Cases> ReadCases(const Model& model, const v1::LoadCasesRequest& 
 }  // namespace
 
 Reasoner::Reasoner(std::shared_ptr<const Subnet> subnet, Situation::EvidenceSource evidence,
-                   uint32_t incarnation)
+                   uint64_t incarnation)
     : subnet_(std::move(subnet)),
       live_(std::make_shared<Inquiry>(subnet_, std::move(evidence), incarnation)) {}
 

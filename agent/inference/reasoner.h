@@ -28,7 +28,7 @@ class Reasoner {
   static constexpr int kMaxBatches = 256;
 
   Reasoner(std::shared_ptr<const Subnet> subnet, Situation::EvidenceSource evidence,
-           uint32_t incarnation);
+           uint64_t incarnation);
 
   const Subnet& subnet() const { return *subnet_; }
   Inquiry& live() const { return *live_; }

@@ -6,23 +6,31 @@
 #include <utility>
 
 #include "agent/inference/wire.h"
+#include "agent/store.h"
 
 namespace sepset {
 namespace {
 
-// Sequence numbers hold the incarnation above this many bits of counter.
-constexpr int kCounterBits = 40;
+// Sequence numbers hold the incarnation above this many bits of counter. A counter that overflows
+// does no harm, since incarnations keep pace with the clock.
+constexpr int kCounterBits = 22;
+
+bool SameParts(const v1::Report& report, const std::vector<v1::Stale>& stale) {
+  return absl::c_equal(report.stale(), stale, [](const v1::Stale& a, const v1::Stale& b) {
+    return a.agent() == b.agent() && FromTimestamp(a.since()) == FromTimestamp(b.since());
+  });
+}
 
 }  // namespace
 
 Situation::Situation(std::shared_ptr<const Subnet> subnet, EvidenceSource evidence,
-                     uint32_t incarnation)
+                     uint64_t incarnation)
     : subnet_(std::move(subnet)),
       evidence_(std::move(evidence)),
       session_(subnet_->engine()->NewSession()),
       beliefs_(subnet_->neighbourhood().size()),
       inboxes_(beliefs_.size()),
-      outboxes_(beliefs_.size(), {.sequence = uint64_t{incarnation} << kCounterBits}) {}
+      outboxes_(beliefs_.size(), {.sequence = incarnation << kCounterBits}) {}
 
 Situation::Situation(std::shared_ptr<const Subnet> subnet, uint64_t batch, Cases cases,
                      std::vector<VariableId> queried)
@@ -110,7 +118,7 @@ absl::Status Situation::Hear(int link, const v1::Report& report) {
     if (report.sequence() <= inbox.sequence || (!held && belief == nullptr)) {
       return absl::OkStatus();
     }
-    changed = !held || inbox.lost || !inbox.stale.empty() || !report.stale().empty();
+    changed = !held || inbox.lost || !SameParts(report, inbox.stale);
     if (!held) {
       beliefs_[link] = std::move(belief);
       ++beliefs_changed_;
@@ -126,10 +134,12 @@ absl::Status Situation::Hear(int link, const v1::Report& report) {
   return absl::OkStatus();
 }
 
-void Situation::Lose(int link) {
+void Situation::Lose(int link, absl::Time called_at) {
   {
     const std::lock_guard lock(mutex_);
-    if (std::exchange(inboxes_[link].lost, true)) return;
+    outboxes_[link].lost = true;
+    Inbox& inbox = inboxes_[link];
+    if (inbox.heard_at > called_at || std::exchange(inbox.lost, true)) return;
   }
   const AgentOptions& options = subnet_->neighbourhood().options();
   if (live() && options.on_change) options.on_change();
@@ -139,7 +149,7 @@ std::vector<int> Situation::LostLinks() const {
   const std::lock_guard lock(mutex_);
   std::vector<int> links;
   for (int link = 0; link < inboxes_.size(); ++link) {
-    if (inboxes_[link].lost) links.push_back(link);
+    if (inboxes_[link].lost || outboxes_[link].lost) links.push_back(link);
   }
   return links;
 }
@@ -152,6 +162,7 @@ uint64_t Situation::held_version(int link) const {
 void Situation::set_version_delivered(int link, uint64_t version) {
   const std::lock_guard lock(mutex_);
   outboxes_[link].version_delivered = version;
+  outboxes_[link].lost = false;
 }
 
 void Situation::AddStale(int link, std::vector<v1::Stale>& stale) const {
@@ -201,23 +212,33 @@ int64_t Situation::tables_computed() const {
   return session_->steps_run();
 }
 
-std::vector<v1::StoredBelief> Situation::TakeUnsaved() {
+std::optional<v1::StoredBelief> Situation::TakeUnsaved(int link) {
   const std::lock_guard lock(mutex_);
-  std::vector<v1::StoredBelief> unsaved;
-  for (int link = 0; link < inboxes_.size(); ++link) {
-    Inbox& inbox = inboxes_[link];
-    if (!std::exchange(inbox.unsaved, false)) continue;
-    v1::StoredBelief& stored = unsaved.emplace_back();
-    stored.set_compilation(subnet_->neighbourhood().compilation());
-    stored.set_neighbour(subnet_->neighbourhood().link(link).neighbour());
-    *stored.mutable_heard_at() = ToTimestamp(*inbox.heard_at);
-    v1::Report& report = *stored.mutable_report();
-    report.set_sequence(inbox.sequence);
-    report.set_version(inbox.version);
-    report.mutable_stale()->Add(inbox.stale.begin(), inbox.stale.end());
-    WriteBelief(*beliefs_[link], report.mutable_belief());
+  Inbox& inbox = inboxes_[link];
+  if (!std::exchange(inbox.unsaved, false)) return std::nullopt;
+  v1::StoredBelief stored;
+  stored.set_compilation(subnet_->neighbourhood().compilation());
+  stored.set_neighbour(subnet_->neighbourhood().link(link).neighbour());
+  *stored.mutable_heard_at() = ToTimestamp(*inbox.heard_at);
+  v1::Report& report = *stored.mutable_report();
+  report.set_sequence(inbox.sequence);
+  report.set_version(inbox.version);
+  report.mutable_stale()->Add(inbox.stale.begin(), inbox.stale.end());
+  WriteBelief(*beliefs_[link], report.mutable_belief());
+  return stored;
+}
+
+absl::Status Situation::SaveBeliefs(Store& store) {
+  const std::lock_guard save_lock(save_mutex_);
+  for (int link = 0; link < subnet_->neighbourhood().size(); ++link) {
+    const std::optional<v1::StoredBelief> belief = TakeUnsaved(link);
+    absl::Status status = belief ? store.SaveBelief(*belief) : absl::OkStatus();
+    if (status.ok()) continue;
+    const std::lock_guard lock(mutex_);
+    inboxes_[link].unsaved = true;
+    return status;
   }
-  return unsaved;
+  return absl::OkStatus();
 }
 
 void Situation::Restore(std::span<const v1::StoredBelief> beliefs) {

@@ -17,6 +17,8 @@
 
 namespace sepset {
 
+class Store;
+
 // How far the neighbours' beliefs can be trusted to be current.
 struct Freshness {
   std::vector<v1::Stale> stale;
@@ -39,7 +41,7 @@ class Situation {
 
   // The live situation, which recomputes only what changes. Its reports outrank those of every
   // earlier `incarnation`.
-  Situation(std::shared_ptr<const Subnet> subnet, EvidenceSource evidence, uint32_t incarnation);
+  Situation(std::shared_ptr<const Subnet> subnet, EvidenceSource evidence, uint64_t incarnation);
   // A batch, whose marginals of `queried` come out of the same pass as its last beliefs.
   Situation(std::shared_ptr<const Subnet> subnet, uint64_t batch, Cases cases,
             std::vector<VariableId> queried);
@@ -55,8 +57,10 @@ class Situation {
   std::vector<std::optional<v1::Report>> Tell(const std::vector<int>& links, bool only_changes);
   // Takes in a neighbour's report, unless it is late, or leaves out a belief that is not held.
   absl::Status Hear(int link, const v1::Report& report);
-  // A call over the link has failed, so what lies beyond it is stale until it is heard again.
-  void Lose(int link);
+  // A call over the link has failed. What lies beyond it is stale until it is heard again, unless
+  // it has been since the call began.
+  void Lose(int link, absl::Time called_at = absl::InfiniteFuture());
+  // Those over which beliefs have yet to pass both ways again, in ascending order.
   std::vector<int> LostLinks() const;
 
   // The version of the neighbour's belief that is held here.
@@ -68,8 +72,8 @@ class Situation {
   Freshness freshness() const;
   int64_t tables_computed() const;
 
-  // The beliefs that have changed since the last call.
-  std::vector<v1::StoredBelief> TakeUnsaved();
+  // Stores the beliefs that have changed. One that fails is due again at the next call.
+  absl::Status SaveBeliefs(Store& store);
   // After a restart: every link is lost, and those with a stored belief go on with it.
   void Restore(std::span<const v1::StoredBelief> beliefs);
 
@@ -88,7 +92,10 @@ class Situation {
     uint64_t version = 0;
     uint64_t version_delivered = 0;
     std::vector<std::string> stale_told;
+    bool lost = false;  // The neighbour may have missed a report.
   };
+
+  std::optional<v1::StoredBelief> TakeUnsaved(int link);
 
   // These need the mutex to be held.
   Answer Evaluate(Question question);
@@ -102,6 +109,7 @@ class Situation {
   const std::vector<VariableId> queried_;
   const std::unique_ptr<Engine::Session> session_;
 
+  std::mutex save_mutex_;     // Keeps an older belief from being stored after a newer.
   mutable std::mutex mutex_;  // Guards the session's tables, and all below.
   std::vector<std::shared_ptr<const Belief>> beliefs_;
   std::vector<Inbox> inboxes_;

@@ -184,9 +184,9 @@ class Server : public GrpcServer {
     const auto handle = [this, &route, request_type = Prototype(route.method->input_type()),
                          response_type = Prototype(route.method->output_type())](
                             Service*, grpc::ServerContext* context, const Bytes* in, Bytes* out) {
-      return Serve(route, *context, options_.default_timeout, [&](const CallContext& call) {
+      const std::unique_ptr<Message> response(response_type->New());
+      return Serve(route, *context, response.get(), [&](const CallContext& call) {
         const std::unique_ptr<Message> request(request_type->New());
-        const std::unique_ptr<Message> response(response_type->New());
         // The buffer is this call's own, and parsing frees it before the handler needs memory.
         SEPSET_RETURN_IF_ERROR(wire::Parse(const_cast<Bytes*>(in), request.get()));
         SEPSET_RETURN_IF_ERROR(route.unary(call, *request, response.get()));
@@ -203,7 +203,7 @@ class Server : public GrpcServer {
     const auto handle = [this, &route](Service*, grpc::ServerContext* context, ByteStream* bytes) {
       Stream stream(*context, *bytes, stopping_);
       const grpc::Status status =
-          Serve(route, *context, absl::InfiniteDuration(), [&](const CallContext& call) {
+          Serve(route, *context, /*response=*/nullptr, [&](const CallContext& call) {
             const absl::Status result = route.stream(call, stream);
             return stream.status().ok() ? result : stream.status();
           });
@@ -218,7 +218,7 @@ class Server : public GrpcServer {
 
   template <typename Handler>
   grpc::Status Serve(const Router::Route& route, grpc::ServerContext& context,
-                     absl::Duration default_timeout, const Handler& handler) {
+                     const Message* response, const Handler& handler) {
     const int others = calls_++;
     const absl::Cleanup leave = [this] {
       if (--calls_ > 0 || !stopping_) return;
@@ -229,6 +229,8 @@ class Server : public GrpcServer {
 
     const absl::Time start = absl::Now();
     const absl::StatusOr<Caller> caller = Identify(context);
+    const absl::Duration default_timeout =
+        route.unary ? options_.default_timeout : absl::InfiniteDuration();
     const CallContext call{caller.value_or(Caller()), DeadlineOf(context, default_timeout)};
     absl::Status status = caller.status();
     if (others >= options_.max_concurrent_calls) {
@@ -239,7 +241,8 @@ class Server : public GrpcServer {
       if (!status.ok()) context.AddTrailingMetadata(wire::kAnsweredKey, "1");
     }
     if (options_.on_finished) {
-      options_.on_finished({route.method->name(), call.caller, status, absl::Now() - start});
+      options_.on_finished({route.method->name(), call.caller, status, absl::Now() - start,
+                            status.ok() ? response : nullptr});
     }
     return {static_cast<grpc::StatusCode>(status.code()), MessageOf(status)};
   }

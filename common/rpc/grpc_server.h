@@ -28,6 +28,7 @@ class GrpcServer {
     const Caller& caller;
     const absl::Status& status;
     absl::Duration duration;
+    const Message* response = nullptr;  // Of a unary call that succeeded.
   };
 
   struct Options {

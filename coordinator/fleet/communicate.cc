@@ -29,8 +29,8 @@ absl::Status CommunicateLive(const Fleet& fleet, const RootedTree& tree, bool ex
     missed.insert(response->unreachable().begin(), response->unreachable().end());
     if (!parent_took_part) continue;
     failures.push_back(
-        Unavailable("{} could not exchange beliefs with {}: check the connection between them, or "
-                    "compile again if either has changed",
+        Unavailable("{0} could not exchange beliefs with {1}: compile again if either has changed; "
+                    "`sepset-agent status` at {0} gives the cause",
                     fleet.name(parent), fleet.name(agent)));
   }
   const absl::Status status = Fleet::Combine(failures);
