@@ -5,13 +5,17 @@
 namespace sepset {
 namespace {
 
-absl::Status Compile(const CompileFlags& flags) {
+struct StandingFlags : CompileFlags {
+  double expected_cases = 0;
+};
+
+absl::Status Compile(const StandingFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<Fleet> fleet, flags.Attach());
   SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(fleet->system(), flags.root));
   Progress progress;
-  SEPSET_ASSIGN_OR_RETURN(
-      const Compiled compiled,
-      CompileSystem(*fleet, tree, flags.Compilation(CompileOptions::Goal::kEngines, progress)));
+  CompileOptions options = flags.Compilation(CompileOptions::Goal::kEngines, progress);
+  options.expected_cases = flags.expected_cases;
+  SEPSET_ASSIGN_OR_RETURN(const Compiled compiled, CompileSystem(*fleet, tree, options));
   // Until an agent has heard from its neighbours, it lacks even their priors.
   if (!compiled.bare_graphs) {
     progress.Set("communicating");
@@ -26,12 +30,14 @@ absl::Status Compile(const CompileFlags& flags) {
 }  // namespace
 
 Command CompileCommand() {
-  auto flags = std::make_shared<CompileFlags>();
+  auto flags = std::make_shared<StandingFlags>();
   return {.name = "compile",
           .summary = "Have running agents verify, triangulate and exchange their first beliefs",
           .examples = {"sepset compile system.yaml",
                        "sepset compile system.yaml --method published --root pump"},
-          .options = flags->Options(flags->MethodOptions({})),
+          .options = flags->Options(flags->MethodOptions(
+              {{"--expected-cases", &flags->expected_cases,
+                "Compile sooner, for about this many cases (default: very many)", "N"}})),
           .run = [flags] { return Compile(*flags); }};
 }
 
