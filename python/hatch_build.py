@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +29,10 @@ class GenerateMessages(BuildHookInterface):  # type: ignore[type-arg]
         subprocess.run([*protoc, *outputs, *protos], check=True)
         (package / "__init__.py").write_text('"""The messages of Sepset\'s services."""\n')
 
-        # Generated code refuses a runtime that is older than its generator.
         header = (package / "types_pb2.py").read_text()
         [oldest] = re.findall(r"Protobuf Python Version: (\S+)", header)
-        build_data["dependencies"].append(f"protobuf>={oldest}")
+        build_data["dependencies"] += [
+            f"protobuf>={oldest}",
+            f"grpcio>={metadata.version('grpcio-tools')}",
+        ]
         build_data["extra_metadata"][str(top / "LICENSE")] = "LICENSE"

@@ -1,0 +1,250 @@
+"""One agent, as its owner sees it."""
+
+import os
+from collections.abc import Generator, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ._answers import Answer, Freshness, Ranking
+from ._channel import Channel, FilePath, pinned_tls, refusal
+from ._errors import InputError, UnknownNameError
+from ._names import Catalogue, Labels, Names, Variable, index_of, listed
+from .v1 import control_pb2, owner_pb2
+
+
+@dataclass(frozen=True)
+class Health:
+    """How an agent is."""
+
+    phase: str
+    """`uncompiled`, `triangulated`, `compiled`, or `ready` once every neighbour has been heard."""
+    freshness: Freshness
+    failure: str | None
+    """Why the latest compilation, or else the daemon's own work, failed."""
+
+
+class Agent:
+    """An agent's evidence and answers. `connect` and `system[name]` return one. Thread-safe."""
+
+    def __init__(self, channel: Channel, labels: Labels, cluster: object = None) -> None:
+        self._cluster = cluster  # A local daemon runs as long as anything refers to this.
+        self._channel = channel
+        self._labels = labels
+        self._known = Catalogue([])
+
+    @property
+    def name(self) -> str:
+        return self._channel.name
+
+    @property
+    def variables(self) -> dict[Hashable, list[Hashable]]:
+        """Each variable's states."""
+        return self._catalogue().states()
+
+    @property
+    def evidence(self) -> dict[Hashable, Any]:
+        """What was entered here: for each variable its state, or its weights by state."""
+        entered: dict[Hashable, Any] = {}
+        for observation in self.describe().evidence:
+            label, states = self._labels.get(observation.variable, (observation.variable, {}))
+            if observation.HasField("state"):
+                entered[label] = states.get(observation.state, observation.state)
+            else:
+                soft = observation.likelihood
+                pairs = zip(soft.states, soft.weights, strict=True)
+                entered[label] = {states.get(state, state): weight for state, weight in pairs}
+        return entered
+
+    def describe(self, *, structure: bool = False) -> owner_pb2.DescribeResponse:
+        """The model's variables and size and, if asked, its graphs and trees."""
+        request = owner_pb2.DescribeRequest(structure=structure)
+        return self._channel.call(request, owner_pb2.DescribeResponse)
+
+    def health(self) -> Health:
+        health = self._channel.call(owner_pb2.GetHealthRequest(), owner_pb2.GetHealthResponse)
+        return Health(
+            control_pb2.Phase.Name(health.status.phase).removeprefix("PHASE_").lower(),
+            Freshness.of(health.status),
+            health.status.failure or health.maintenance_failure or None,
+        )
+
+    def observe(
+        self, evidence: "Mapping[Any, Any] | pd.Series[Any] | None" = None, /, **more: Any
+    ) -> None:
+        """Enters evidence, which replaces any earlier on the same variables.
+
+        A value is a state; or a likelihood, as a list or as weights by state; or None or NaN for
+        "not observed". If any is faulty, none is entered.
+        """
+        try:
+            observations = resolve(self._known, evidence, more)
+        except UnknownNameError:  # The daemon may have restarted with another model.
+            observations = resolve(self._catalogue(), evidence, more)
+        self._enter(list(observations.values()))
+
+    def retract(self, variables: Names = None) -> None:
+        """Withdraws the evidence on one variable, on several, or by default on all."""
+        request = owner_pb2.RetractRequest(variables=_texts(variables), all=variables is None)
+        self._channel.call(request, owner_pb2.RetractResponse)
+
+    def query(self, variables: Names = None, *, mpe: bool = False) -> Answer:
+        """Posteriors given this agent's evidence, and the others' as last communicated."""
+        return self._answer(self._query(_texts(variables), mpe))
+
+    def watch(
+        self, variables: Names = None, *, mpe: bool = False, seconds: float | None = None
+    ) -> Generator[Answer, None, None]:
+        """Yields the answer now, and again whenever it changes, for `seconds` or for ever.
+
+        While there is none, as under impossible evidence, it yields an answer with an `error`.
+        """
+        query = owner_pb2.QueryRequest(variables=_texts(variables), explain=mpe)
+        request = owner_pb2.WatchRequest(query=query)
+        for update in self._channel.stream(request, owner_pb2.WatchResponse, seconds):
+            if update.HasField("answer"):
+                yield self._answer(update.answer)
+            else:
+                yield Answer({}, Freshness(), error=refusal(update.error))
+
+    def rank_tests(self, targets: Names, candidates: Names = None) -> Ranking:
+        """Ranks the candidates (by default all) by expected information about the targets."""
+        request = owner_pb2.RankTestsRequest(targets=_texts(targets), candidates=_texts(candidates))
+        response = self._channel.call(request, owner_pb2.RankTestsResponse)
+        tests = response.tests if candidates is None or request.candidates else []
+        names = [self._labels.get(test.variable, (test.variable,))[0] for test in tests]
+        bits = pd.Series([test.bits for test in tests], index_of(names, "variable"), float, "bits")
+        freshness = Freshness.of(response)
+        freshness.announce()
+        return Ranking(bits, response.target_bits, freshness)
+
+    def close(self) -> None:
+        """Ends the connection and its watches. The agent keeps running, with its evidence."""
+        self._channel.close()
+
+    def __enter__(self) -> "Agent":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<sepset.Agent {self.name} at {self._channel.address}>"
+
+    def _catalogue(self) -> Catalogue:
+        description = self.describe()
+        self._known = Catalogue.of([description], {description.agent: self._labels})
+        return self._known
+
+    def _enter(self, observations: list[owner_pb2.Observation]) -> None:
+        if seen := [each for each in observations if each.WhichOneof("value")]:
+            request = owner_pb2.ObserveRequest(observations=seen)
+            self._channel.call(request, owner_pb2.ObserveResponse)
+        if unseen := [each.variable for each in observations if not each.WhichOneof("value")]:
+            self.retract(unseen)
+
+    def _query(self, names: list[str], mpe: bool) -> owner_pb2.QueryResponse:
+        request = owner_pb2.QueryRequest(variables=names, explain=mpe)
+        return self._channel.call(request, owner_pb2.QueryResponse)
+
+    def _answer(self, response: owner_pb2.QueryResponse) -> Answer:
+        variables = {
+            each.variable: Variable.create(each.variable, each.states, self.name, self._labels)
+            for each in response.marginals
+        }
+        return gather(list(variables.values()), {self.name: response})
+
+
+def connect(
+    address: FilePath,
+    *,
+    key: FilePath | None = None,
+    certificate: FilePath | None = None,
+    agent_certificate: FilePath | None = None,
+    timeout: float = 30,
+) -> Agent:
+    """Connects to a running agent as its owner.
+
+    `address` is the path of its owner's socket, or the HOST:PORT of its owner's listener. TCP
+    needs your `key`, your `certificate` (by default the key's name, with .crt) and the agent's.
+    `timeout` limits each call, in seconds.
+    """
+    text = os.fspath(address)
+    tls = None
+    if text.startswith("unix:") or "/" in text or not text.rpartition(":")[2].isdigit():
+        text = "unix:" + text.removeprefix("unix:")
+        if key or certificate or agent_certificate:
+            raise InputError(f"{text} is a Unix socket, which takes no key or certificate")
+        path = Path(text.removeprefix("unix:"))
+        if os.path.exists(path) and not path.is_socket():
+            raise InputError(f"{path} is no socket: give the agent's NAME.sock, or HOST:PORT")
+    elif key is None or agent_certificate is None:
+        raise InputError(f"{text} is on TCP, which needs your `key` and the `agent_certificate`")
+    else:
+        tls = pinned_tls(key, certificate or Path(key).with_suffix(".crt"), agent_certificate)
+    channel = Channel(text, "owner", timeout, tls=tls)
+    try:
+        health = channel.call(owner_pb2.GetHealthRequest(), owner_pb2.GetHealthResponse)
+    except BaseException:
+        channel.close()
+        raise
+    channel.name = health.status.agent
+    return Agent(channel, {})
+
+
+def resolve(
+    catalogue: Catalogue,
+    evidence: "Mapping[Any, Any] | pd.Series[Any] | None",
+    more: Mapping[str, Any],
+) -> dict[Variable, owner_pb2.Observation]:
+    """An observation without a value stands for "not observed"."""
+    if evidence is not None and not isinstance(evidence, Mapping | pd.Series):
+        raise InputError(
+            f"evidence is a dict or a Series by variable, not a {type(evidence).__name__}"
+        )
+    items = [*([] if evidence is None else evidence.items()), *more.items()]
+    observations = {}
+    for variable, (_, value) in zip(catalogue.find_each(n for n, _ in items), items, strict=True):
+        observation = observations[variable] = owner_pb2.Observation(variable=variable.name)
+        soft = isinstance(value, list | tuple | Mapping | np.ndarray | pd.Series)
+        if soft and not (isinstance(value, tuple) and value in variable.states):
+            observation.likelihood.states.extend(variable.state_names)
+            observation.likelihood.weights.extend(variable.weights(value))
+        elif (state := variable.find_state(value)) >= 0:
+            observation.state = variable.state_names[state]
+    return observations
+
+
+def gather(variables: list[Variable], responses: Mapping[str, owner_pb2.QueryResponse]) -> Answer:
+    """One answer from those of the agents that hold these variables. Warns if it is stale."""
+    marginals: dict[tuple[str, str], Sequence[float]] = {
+        (agent, each.variable): each.probabilities
+        for agent, response in responses.items()
+        for each in response.marginals
+    }
+    answer = Answer(
+        {variable: list(marginals[variable.agent, variable.name]) for variable in variables},
+        Freshness.of(*responses.values()),
+    )
+    first = next(iter(responses.values()))
+    if all(response.HasField("log_evidence") for response in responses.values()):
+        answer.log_evidence = first.log_evidence
+    if first.HasField("explanation"):
+        states = {
+            (agent, each.variable): each.state
+            for agent, response in responses.items()
+            for each in response.explanation.assignments
+        }
+        answer.mpe = {
+            v.label: v.states[v.state_names.index(states[v.agent, v.name])] for v in variables
+        }
+        answer.mpe_log_probability = first.explanation.log_probability
+    answer.freshness.announce()
+    return answer
+
+
+def _texts(names: Names) -> list[str]:
+    return [str(name) for name in listed(names)]

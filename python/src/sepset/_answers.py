@@ -1,0 +1,269 @@
+"""What queries and batches return, and how a notebook shows it."""
+
+import html
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from functools import cached_property
+from itertools import accumulate, islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ._errors import SepsetError, StaleWarning, UnknownNameError, warn
+from ._names import Catalogue, Variable, index_of
+
+_MAX_SHOWN = 30  # Variables.
+
+
+@dataclass(frozen=True)
+class Freshness:
+    """What an answer rests on."""
+
+    stale: dict[str, datetime | None] = field(default_factory=dict)
+    """The agents out of reach, and when each was last heard from. Those behind them are too."""
+    communicated_at: datetime | None = None
+    """The other agents' evidence is included as of this time."""
+    ignored_evidence: tuple[str, ...] = ()
+    """Variables whose stored evidence is left out, as it was entered for another model."""
+
+    @classmethod
+    def of(cls, *responses: Any) -> "Freshness":
+        def time(message: Any, name: str) -> datetime | None:
+            stamp = getattr(message, name)
+            return stamp.ToDatetime(timezone.utc) if message.HasField(name) else None
+
+        return cls(
+            {part.agent: time(part, "since") for each in responses for part in each.stale},
+            min(filter(None, (time(each, "communicated_at") for each in responses)), default=None),
+            tuple(name for each in responses for name in getattr(each, "ignored_evidence", ())),
+        )
+
+    def gaps(self) -> list[str]:
+        """A sentence for each thing that is missing."""
+        return [
+            f"STALE: {agent}, with any agents behind it, "
+            + (
+                f"was last heard from at {_clock(since)}; later evidence is missing."
+                if since
+                else "has not been heard from; its model and evidence are missing."
+            )
+            for agent, since in self.stale.items()
+        ] + [
+            f"IGNORED: the stored evidence on {name} does not fit this model."
+            for name in self.ignored_evidence
+        ]
+
+    def announce(self) -> None:
+        if gaps := self.gaps():
+            warn(StaleWarning(" ".join(gaps)))
+
+
+class Answer(Mapping[Hashable, "pd.Series[float]"]):
+    """Posteriors: `answer[variable]` is a Series by state."""
+
+    def __init__(
+        self,
+        marginals: Mapping[Variable, Sequence[float]],
+        freshness: Freshness,
+        *,
+        log_evidence: float | None = None,
+        mpe: dict[Hashable, Hashable] | None = None,
+        mpe_log_probability: float | None = None,
+        error: SepsetError | None = None,
+    ) -> None:
+        self._marginals = marginals
+        self._catalogue = Catalogue(list(marginals))
+        self.freshness = freshness
+        self.log_evidence = log_evidence
+        """log P(evidence). None unless the answer rests on all the data."""
+        self.mpe = mpe
+        """If asked for, each variable's state in the most probable explanation."""
+        self.mpe_log_probability = mpe_log_probability
+        """Of the whole explanation, joint with the evidence."""
+        self.error = error
+        """In a watch, why there is no answer for now. Reading the posteriors raises it."""
+
+    @property
+    def stale(self) -> bool:
+        """Whether some evidence is missing. `freshness` says which."""
+        return bool(self.freshness.gaps())
+
+    def __getitem__(self, name: Hashable) -> "pd.Series[float]":
+        marginals = self._checked()
+        variable = self._catalogue.find(name)
+        states = index_of(variable.states, "state")
+        return pd.Series(list(marginals[variable]), states, name=variable.label)
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return (variable.label for variable in self._checked())
+
+    def __len__(self) -> int:
+        return len(self._marginals)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Answer) and self.to_dict() == other.to_dict()
+
+    def to_dict(self) -> dict[Hashable, dict[Hashable, float]]:
+        return {v.label: dict(zip(v.states, p, strict=True)) for v, p in self._checked().items()}
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each variable and state."""
+        values = [p for marginal in self._checked().values() for p in marginal]
+        return pd.DataFrame({"probability": values}, _state_index(list(self._marginals)))
+
+    def rank(self, state: Hashable) -> "pd.Series[float]":
+        """The variables that have this state, by its probability: the likeliest faults first."""
+        found = {}
+        for variable, marginal in self._checked().items():
+            if (position := variable.match_state(state)) is not None:
+                found[variable.label] = marginal[position]
+        if not found:
+            raise UnknownNameError(f"no variable in this answer has the state {state!r}")
+        ranked = pd.Series(list(found.values()), index_of(found, "variable"), name=state)
+        return ranked.sort_values(ascending=False, kind="stable")
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{variable.label}: "
+            + ", ".join(f"{s} {p:.4g}" for s, p in zip(variable.states, marginal, strict=True))
+            for variable, marginal in islice(self._marginals.items(), _MAX_SHOWN)
+        ]
+        return "\n".join([*self.freshness.gaps(), *lines, *self._remarks()])
+
+    def _repr_html_(self) -> str:
+        rows = []
+        for variable, marginal in islice(self._marginals.items(), _MAX_SHOWN):
+            heading = f'<th rowspan="{len(marginal)}">{_text(variable.label)}</th>'
+            for state, p in zip(variable.states, marginal, strict=True):
+                bar = f'<div style="background:#4c78a8;height:.8em;width:{10 * p:.3f}em"></div>'
+                rows.append(
+                    f"<tr>{heading}<td>{_text(state)}</td><td>{p:.4g}</td>"
+                    f'<td style="width:10em">{bar}</td></tr>'
+                )
+                heading = ""
+        return _page(self.freshness.gaps(), f"<table>{''.join(rows)}</table>", self._remarks())
+
+    def _checked(self) -> Mapping[Variable, Sequence[float]]:
+        if self.error is not None:
+            raise self.error
+        return self._marginals
+
+    def _remarks(self) -> Iterator[str]:
+        if self.error is not None:
+            yield f"No answer: {self.error}"
+        if len(self) > _MAX_SHOWN:
+            yield f"... and {len(self) - _MAX_SHOWN} more variables; to_frame() has them all."
+        if self.log_evidence is not None:
+            # Without evidence, rounding would show as a number such as -1.1e-16.
+            yield f"log P(evidence) = {round(self.log_evidence, 12) + 0.0:.6g}"
+        if self.mpe is not None:
+            shown = islice(self.mpe.items(), _MAX_SHOWN)
+            yield "MPE: " + ", ".join(f"{name}={state}" for name, state in shown)
+            yield f"log P(MPE, evidence) = {self.mpe_log_probability:.6g}"
+        if time := self.freshness.communicated_at:
+            yield f"The other agents' evidence is included as of {_clock(time)}."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking:
+    """The variables that could be observed next."""
+
+    bits: "pd.Series[float]"
+    """What each is expected to tell about the targets, the most informative first."""
+    target_bits: float
+    """The targets' entropy, which is the most that any test can tell."""
+    freshness: Freshness
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.freshness.gaps(), repr(self.bits), self._remark()])
+
+    def _repr_html_(self) -> str:
+        table = self.bits.to_frame().to_html(max_rows=_MAX_SHOWN)
+        return _page(self.freshness.gaps(), table, [self._remark()])
+
+    def _remark(self) -> str:
+        return f"The targets hold {self.target_bits:.4g} bits."
+
+
+class Results:
+    """The answers to a batch, on the cases' index: `results[variable]` is a frame by state."""
+
+    def __init__(
+        self,
+        variables: list[Variable],
+        marginals: NDArray[np.float64],
+        log_evidence: "pd.Series[float]",
+        mpe: pd.DataFrame | None,
+        mpe_log_probability: "pd.Series[float] | None",
+    ) -> None:
+        self._catalogue = Catalogue(variables)
+        self._values = marginals
+        starts = accumulate((len(variable.states) for variable in variables), initial=0)
+        self._starts = dict(zip(variables, starts, strict=False))
+        self.log_evidence = log_evidence
+        """log P(evidence) of each case; minus infinity if it is impossible."""
+        self.mpe = mpe
+        """If asked for, a categorical column for each variable."""
+        self.mpe_log_probability = mpe_log_probability
+        """Of each whole explanation, joint with the evidence."""
+
+    @cached_property
+    def marginals(self) -> pd.DataFrame:
+        """A column for each variable and state. An impossible case has NaN."""
+        columns = _state_index(self._catalogue.variables)
+        return pd.DataFrame(self._values, self.log_evidence.index, columns, copy=False)
+
+    @property
+    def impossible(self) -> "pd.Series[bool]":
+        return (self.log_evidence == -np.inf).rename("impossible")
+
+    def __getitem__(self, name: Hashable) -> pd.DataFrame:
+        variable = self._catalogue.find(name)
+        start = self._starts[variable]
+        values = self._values[:, start : start + len(variable.states)]
+        states = index_of(variable.states, variable.label)
+        return pd.DataFrame(values, self.log_evidence.index, states, copy=True)
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return (variable.label for variable in self._catalogue.variables)
+
+    def __repr__(self) -> str:
+        return "\n".join([*self._gaps(), repr(self.marginals)])
+
+    def _repr_html_(self) -> str:
+        table = self.marginals.to_html(max_rows=10, max_cols=20, show_dimensions=True)
+        return _page(self._gaps(), table, [])
+
+    def _gaps(self) -> list[str]:
+        count = self.impossible.sum()
+        return [f"The evidence is impossible in {count} of the cases."] if count else []
+
+
+def _state_index(variables: list[Variable]) -> pd.MultiIndex:
+    # Sorted codes keep pandas' look-ups quiet; the labels themselves may have no order.
+    states: dict[Hashable, int] = {}
+    codes = [states.setdefault(state, len(states)) for each in variables for state in each.states]
+    levels: Any = [index_of((each.label for each in variables), None), index_of(states, None)]
+    return pd.MultiIndex(
+        levels,
+        [[i for i, each in enumerate(variables) for _ in each.states], codes],
+        names=["variable", "state"],
+    )
+
+
+def _clock(time: datetime) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+def _text(value: object) -> str:
+    return html.escape(str(value))
+
+
+def _page(alerts: Iterable[str], table: str, remarks: Iterable[str]) -> str:
+    above = "".join(f"<p><strong>{_text(line)}</strong></p>" for line in alerts)
+    below = "".join(f"<p>{_text(line)}</p>" for line in remarks)
+    # Jupyter would typeset whatever lies between two dollar signs.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{above}{table}{below}</div>'
