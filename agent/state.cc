@@ -1,5 +1,6 @@
 #include "agent/state.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "agent/inference/wire.h"
@@ -37,6 +38,12 @@ void AgentState::NotifyChange() const {
 absl::Status AgentState::Configure(const v1::ConfigureRequest& request) {
   SEPSET_ASSIGN_OR_RETURN(auto neighbourhood, Neighbourhood::Create(model_, options_, request));
   SEPSET_RETURN_IF_ERROR(CheckConsent(*neighbourhood));
+  // Numbers only rise, so one near the largest would bar every later compilation, for good.
+  const int64_t count = request.compilation() >> 32;
+  if (count > std::max<int64_t>(absl::ToUnixSeconds(options_.clock()), 1 << 20)) {
+    return InvalidArgument("{} refuses a compilation whose number is implausibly large",
+                           options_.name);
+  }
   const std::lock_guard lock(mutex_);
   if (request.compilation() == latest_id_ && compilation_ != nullptr) return absl::OkStatus();
   if (request.compilation() <= latest_id_) {

@@ -4,6 +4,7 @@
 #include <absl/strings/numbers.h>
 #include <sqlite3.h>
 
+#include <cerrno>
 #include <system_error>
 
 namespace sepset {
@@ -34,6 +35,7 @@ absl::StatusOr<Database> Database::Open(const std::filesystem::path& path) {
 
 absl::StatusOr<Database::Rows> Database::Query(std::string_view sql,
                                                std::initializer_list<Parameter> parameters) {
+  errno = 0;
   auto prepared = statements_.find(sql);
   if (prepared == statements_.end()) {
     sqlite3_stmt* fresh = nullptr;
@@ -71,6 +73,7 @@ absl::StatusOr<int64_t> Database::Number(std::string_view sql,
 }
 
 absl::Status Database::Failure() const {
+  const int cause = errno;  // sqlite3_system_errno misses a commit that fails.
   const char* message = sqlite3_errmsg(connection_.get());
   switch (sqlite3_errcode(connection_.get())) {
     case SQLITE_ERROR:  // The statements are fixed, so it is the schema that is wrong.
@@ -81,7 +84,7 @@ absl::Status Database::Failure() const {
       return ResourceExhausted("the disk is full");
     case SQLITE_IOERR:
     case SQLITE_CANTOPEN:
-      if (const int cause = sqlite3_system_errno(connection_.get()); cause != 0) {
+      if (cause != 0) {
         return FailedPrecondition("{} ({})", message, std::generic_category().message(cause));
       }
       [[fallthrough]];

@@ -30,6 +30,14 @@ struct Element {
 };
 using Kind = Element::Kind;
 
+// What pasting leaves in a file, which the parser's own messages do not explain.
+std::string_view LikelyCause(std::string_view text) {
+  const auto has = [&](std::string_view part) { return text.find(part) != text.npos; };
+  if (has("```")) return "; remove the ``` lines around it";
+  if (has("\n\t")) return "; indent with spaces, not tabs";
+  return has("\u00a0") ? "; replace its no-break spaces (U+00A0) with plain ones" : "";
+}
+
 // Builds the tree from the parser's events, as YAML::Node forgets how a null was spelt.
 class Document : public YAML::EventHandler {
  public:
@@ -49,10 +57,8 @@ class Document : public YAML::EventHandler {
     } catch (const YAML::DeepRecursion& error) {
       return Locate(error.mark.line + 1, InvalidArgument("the YAML is nested too deeply"));
     } catch (const YAML::Exception& error) {
-      const bool tabs = text.find("\n\t") != std::string::npos;
-      return Locate(error.mark.line + 1,
-                    InvalidArgument("this is not valid YAML: {}{}", Quoted(error.msg),
-                                    tabs ? "; indent with spaces, not tabs" : ""));
+      return Locate(error.mark.line + 1, InvalidArgument("this is not valid YAML: {}{}",
+                                                         Quoted(error.msg), LikelyCause(text)));
     }
     return absl::OkStatus();
   }
