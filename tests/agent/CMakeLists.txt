@@ -1,4 +1,4 @@
 sepset_test(agent
-  SOURCES inference_test.cc random_systems.cc simulation.cc triangulation_test.cc
+  SOURCES faults_test.cc inference_test.cc random_systems.cc simulation.cc triangulation_test.cc
           verification_test.cc
   LIBRARIES sepset_agent sepset_batch)

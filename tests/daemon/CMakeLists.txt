@@ -1,3 +1,7 @@
 sepset_test(cli
   SOURCES command_line_test.cc table_test.cc
   LIBRARIES sepset_cli)
+
+sepset_test(daemon
+  SOURCES audit_test.cc
+  LIBRARIES sepset_agent_state)

@@ -5,6 +5,7 @@ import tempfile
 
 import pytest
 from programs import EXAMPLES, sepset
+from vendors import Consortium
 
 
 @pytest.fixture(autouse=True)
@@ -30,3 +31,17 @@ def running_circuit(circuit):
         yield circuit
     finally:
         sepset("down", circuit)
+
+
+@pytest.fixture
+def consortium(circuit):
+    """The example's vendors, set up for mutual TLS but not started."""
+    with Consortium(circuit) as vendors:
+        yield vendors
+
+
+@pytest.fixture
+def compiled(consortium):
+    """The same, running and compiled."""
+    consortium.start().coordinate("compile")
+    return consortium
