@@ -57,8 +57,9 @@ TEST_F(CaseFiles, GiveTheSameHoweverTheyWereSaved) {
   }
 }
 
-TEST_F(CaseFiles, ARowOfEmptyCellsIsACaseAndABlankLineIsNot) {
-  EXPECT_EQ(Csv("clay,fuel\n,\n\nred,\n,\n"), "()(1=0)()");
+TEST_F(CaseFiles, ARowOfEmptyCellsIsACaseExceptBelowTheData) {
+  EXPECT_EQ(Csv("clay,fuel\n,\n\nred,\n,\n,\n,gas\n,\n\n , \n"), "()(1=0)()()(0=1)");
+  EXPECT_EQ(Csv("clay;fuel\r\nred;\r\n?;\r\n;\r\n"), "(1=0)()");
   EXPECT_EQ(Csv("clay\tfuel\n\t\n \n"), "()");
   EXPECT_EQ(Csv("clay\n\"\"\n\n?\nred\n"), "()()(1=0)");
   EXPECT_EQ(Csv("clay,fuel\n"), "");
@@ -116,6 +117,12 @@ TEST_F(CaseFiles, EvidHoldsOneCaseOrMany) {
   EXPECT_THAT(Evid("1 0 2"), HasSubstr(R"(c.evid:1: "fuel" has no state 2)"));
   EXPECT_THAT(Evid("2 0 1"), HasSubstr("but found the end of the file"));
   EXPECT_EQ(Evid("1 0 1\n1 1"), "c.evid:2: the file goes on after all that its counts announce");
+}
+
+TEST_F(CaseFiles, EvidTakesIndicesAsNamesInASystemOfSeveralModels) {
+  vocabulary_ = Vocabulary({{"1", {"0", "1"}, {"west"}}, {"0", {"0", "1"}, {"west", "east"}}});
+  EXPECT_EQ(Evid("1 0 1"), "(1=1)");
+  EXPECT_THAT(Evid("1 2 1"), HasSubstr("c.evid:1: in a system of several models"));
 }
 
 }  // namespace

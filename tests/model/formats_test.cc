@@ -162,6 +162,13 @@ std::string XdslWithGate(const std::string& kind, const std::string& contents) {
                           kind, contents));
 }
 
+TEST_F(Formats, XdslFromAgrumHasItsParentsReversed) {
+  const std::string text = With(kXdsl, "fuel clay", "clay fuel");
+  ExpectSame(Read("m.xdsl", With(text.c_str(), "<genie>", "<genie app='aGrUM 2.3.2'>")), Kiln());
+  EXPECT_THAT(Refusal("m.xdsl", With(kXdsl, "<genie>", "<genie app='aGrUM 3.10.0'>")),
+              ::testing::HasSubstr(R"(the order of the table of "pot" is in doubt)"));
+}
+
 TEST_F(Formats, XdslExpandsDeterministicNodes) {
   const auto gate = [](const std::string& results) {
     return XdslWithGate("deterministic", "<resultingstates>" + results + "</resultingstates>");
@@ -202,6 +209,11 @@ TEST_F(Formats, XdslNoisyMaxAgreesWithEnumeratingTheDraws) {
                         With(gate.c_str(), absl::StrJoin(strengths, " ") + "</s", "0 0 1 0 1</s")),
                 HasSubstr(R"(must list each state of "clay" once)"));
   }
+}
+
+TEST_F(Formats, ANoBreakSpaceSeparatesNamesOrIsNamedAsTheFault) {
+  EXPECT_EQ(Read("m.graph", "a\u00A0b\u00A0\n\u00A0 b c").edges.size(), 2);
+  EXPECT_THAT(Refusal("m.bif", "variable a {\n\u00A0 type"), ::testing::HasSubstr("no-break"));
 }
 
 TEST_F(Formats, GraphKeepsEachEdgeOnceAndLoneNodes) {

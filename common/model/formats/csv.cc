@@ -143,12 +143,27 @@ class CsvReader : public CaseReader {
     absl::flat_hash_map<std::string, int> states;  // Of the spellings met so far.
   };
 
+  // A row of bare separators is a case with no evidence, so that results line up with rows. Below
+  // the data, such rows are only what a spreadsheet keeps of cells that were once in use.
+  absl::Status SeekRow() {
+    const auto bare = [this](char c) { return c == separator_ || IsSpace(c); };
+    while (true) {
+      SEPSET_ASSIGN_OR_RETURN(next_row_, lines_.Next());
+      if (!next_row_ && cases_ > 0) empty_rows_ = 0;
+      if (!next_row_ || !std::ranges::all_of(*next_row_, bare)) return absl::OkStatus();
+      if (next_row_->find(separator_) != std::string_view::npos) ++empty_rows_;
+    }
+  }
+
   absl::StatusOr<bool> ReadCase(std::vector<Finding>& findings) override {
-    std::optional<std::string_view> line;
-    do {
-      SEPSET_ASSIGN_OR_RETURN(line, lines_.Next());
-      if (!line) return false;
-    } while (Trim(*line).empty() && line->find(separator_) == std::string_view::npos);
+    if (empty_rows_ == 0 && !next_row_) SEPSET_RETURN_IF_ERROR(SeekRow());
+    if (empty_rows_ > 0) {
+      --empty_rows_;
+      ++cases_;
+      return true;
+    }
+    std::optional<std::string_view> line = std::exchange(next_row_, std::nullopt);
+    if (!line) return false;
 
     const int64_t first_line = lines_.number();
     absl::Status status;
@@ -208,6 +223,8 @@ class CsvReader : public CaseReader {
   Splitter splitter_;
   std::vector<Column> columns_;
   int64_t cases_ = 0;
+  int64_t empty_rows_ = 0;  // Read, and still to be given out before the next row.
+  std::optional<std::string_view> next_row_;
 };
 
 }  // namespace

@@ -1,6 +1,8 @@
 // UAI evidence. A case is a count, and then so many pairs of a variable's index and a state's. The
 // file holds one case or, in the form of the 2010 competition, a count of cases and then the cases.
 
+#include <algorithm>
+
 #include "common/base/text.h"
 #include "common/model/formats/case_readers.h"
 #include "common/model/formats/scanner.h"
@@ -11,7 +13,12 @@ namespace {
 class EvidReader : public CaseReader {
  public:
   EvidReader(LineReader lines, Vocabulary vocabulary)
-      : lines_(std::move(lines)), vocabulary_(std::move(vocabulary)) {}
+      : lines_(std::move(lines)), vocabulary_(std::move(vocabulary)) {
+    const std::vector<Vocabulary::Entry>& entries = vocabulary_.entries();
+    one_model_ = std::ranges::all_of(entries, [&](const Vocabulary::Entry& entry) {
+      return entry.holders.size() <= 1 && entry.holders == entries.front().holders;
+    });
+  }
 
   // A case is an odd count of numbers, and no line ends within a pair. So the first line, with the
   // second if it is a lone number, holds an even count exactly when there is a count of cases.
@@ -37,11 +44,8 @@ class EvidReader : public CaseReader {
     SEPSET_ASSIGN_OR_RETURN(const int count, Number("a count of findings"));
     const std::vector<Vocabulary::Entry>& entries = vocabulary_.entries();
     for (int i = 0; i < count; ++i) {
-      SEPSET_ASSIGN_OR_RETURN(const int variable, Number("the index of a variable"));
-      if (variable >= entries.size()) {
-        return lines_.Locate(InvalidArgument("there is no variable {}: the {} count from 0",
-                                             variable, entries.size()));
-      }
+      SEPSET_ASSIGN_OR_RETURN(const int index, Number("the index of a variable"));
+      SEPSET_ASSIGN_OR_RETURN(const VariableId variable, VariableAt(index));
       SEPSET_ASSIGN_OR_RETURN(const int state, Number("the index of a state"));
       if (state >= entries[variable].states.size()) {
         return lines_.Locate(InvalidArgument("{} has no state {}: its {} count from 0",
@@ -53,6 +57,22 @@ class EvidReader : public CaseReader {
     --cases_left_;
     SEPSET_RETURN_IF_ERROR(CheckEnd());
     return true;
+  }
+
+  // Several models have no common order. The parts of a UAI network keep its indices as names.
+  absl::StatusOr<VariableId> VariableAt(int index) const {
+    const size_t count = vocabulary_.entries().size();
+    if (one_model_) {
+      if (index < count) return index;
+      return lines_.Locate(
+          InvalidArgument("there is no variable {}: the {} count from 0", index, count));
+    }
+    const std::vector<VariableId> named = vocabulary_.Matches(std::to_string(index));
+    if (named.size() == 1) return named.front();
+    return lines_.Locate(InvalidArgument(
+        "in a system of several models an index must be one variable's name, and {} is not; give "
+        "the cases as CSV",
+        index));
   }
 
   // Before the last case is given out, since a wrong count may mean that it was misread.
@@ -84,6 +104,7 @@ class EvidReader : public CaseReader {
 
   LineReader lines_;
   Vocabulary vocabulary_;
+  bool one_model_ = true;
   std::vector<Token> words_;  // Of the current line.
   size_t next_ = 0;
   int cases_left_ = 1;

@@ -12,6 +12,8 @@ namespace {
 
 constexpr CharSet kLineEnds("\r\n");
 constexpr CharSet kWordEnds(" \t\r\n\f\v,;()[]{}\"%#/");
+// Text that is pasted from a web page or a word processor has these for spaces.
+constexpr std::string_view kNoBreakSpace = "\u00A0";
 
 }  // namespace
 
@@ -96,7 +98,10 @@ absl::Status Scanner::Expected(std::string_view what) {
   if (!AtEnd()) {
     const char* end = next_ + 1;
     while (!kWordEnds.has(*next_) && !kWordEnds.has(*end)) ++end;
-    found = Quoted({next_, end});
+    const std::string_view word(next_, end);
+    found = word.find(kNoBreakSpace) == std::string_view::npos
+                ? Quoted(word)
+                : "a no-break space; replace those with plain spaces";
   }
   return source_.Error(at(), "expected {}{}, but found {}", what,
                        subject_.empty() ? "" : " for " + Quoted(subject_), found);
@@ -112,7 +117,12 @@ const char* ScanNumber(const char* begin, const char* end, double& number) {
 
 void SplitWords(const Token& text, std::vector<Token>& words) {
   for (std::string_view rest = Trim(text.text); !rest.empty();) {
-    const std::string_view word(rest.begin(), std::ranges::find_if(rest, IsSpace));
+    if (rest.starts_with(kNoBreakSpace)) {
+      rest = Trim(rest.substr(kNoBreakSpace.size()));
+      continue;
+    }
+    std::string_view word(rest.begin(), std::ranges::find_if(rest, IsSpace));
+    word = word.substr(0, word.find(kNoBreakSpace));
     words.push_back({word, text.at + (word.data() - text.text.data())});
     rest = Trim(rest.substr(word.size()));
   }

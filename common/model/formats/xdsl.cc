@@ -1,5 +1,7 @@
 // The XDSL of GeNIe and SMILE. Submodels are only layout, which stands under "extensions".
 
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 
 #include "common/base/suggest.h"
@@ -45,6 +47,7 @@ class XdslReader {
     for (const pugi::xml_node node : nodes) {
       draft_.Reset(Id(node));
       draft_.parents = file_.Words(node.child("parents"));
+      SEPSET_RETURN_IF_ERROR(MendParentOrder());
       SEPSET_RETURN_IF_ERROR(
           Is(node, "cpt") ? file_.Numbers(node.child("probabilities"), Id(node), draft_.numbers)
           : Is(node, "noisymax") ? ExpandNoisyMax(node)
@@ -68,6 +71,24 @@ class XdslReader {
     std::vector<Token> states;
     for (const pugi::xml_node state : node.children("state")) states.push_back(Id(state));
     return builder_.AddVariable(Id(node), states);
+  }
+
+  // aGrUM writes its tables with the first parent fastest, against the format, and signs the file.
+  absl::Status MendParentOrder() {
+    constexpr std::string_view kSignature = "aGrUM ";
+    if (draft_.parents.size() < 2 || !writer_.starts_with(kSignature)) return absl::OkStatus();
+    std::vector<int> version;
+    for (const auto part : absl::StrSplit(writer_.data() + kSignature.size(), '.')) {
+      version.push_back(ParseCount({part.data(), part.size()}).value_or(0));
+    }
+    if (version > std::vector{3, 3, 1}) {
+      return source_.Error(draft_.child.at,
+                           "the order of the table of {} is in doubt: aGrUM up to 3.3.1 reverses "
+                           "the parents in XDSL, and {} may or may not; save it as BIF or NET",
+                           Quoted(draft_.child.text), Quoted(writer_));
+    }
+    std::ranges::reverse(draft_.parents);
+    return absl::OkStatus();
   }
 
   absl::Status WrongCount(std::string_view what, size_t needed, size_t given) const {
@@ -147,6 +168,8 @@ class XdslReader {
   const Source& source_;
   NetworkBuilder builder_;
   TableDraft draft_;
+  const std::string_view writer_ =
+      file_.root().child("extensions").child("genie").attribute("app").value();
 };
 
 }  // namespace
