@@ -8,7 +8,7 @@ sepset_library(agent
           compile/structure.cc compile/table_claims.cc compile/tie_check.cc
           inference/communication.cc inference/evidence_book.cc inference/explanation.cc
           inference/memory_limit.cc inference/reasoner.cc inference/situation.cc
-          inference/subnet.cc inference/wire.cc
+          inference/subnet.cc inference/test_ranking.cc inference/wire.cc
           links/gate.cc links/link.cc links/neighbourhood.cc
           services/control_service.cc services/describe.cc services/owner_service.cc
           services/peer_service.cc

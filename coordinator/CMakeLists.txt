@@ -1,4 +1,7 @@
 add_subdirectory(cluster)
 add_subdirectory(fleet)
 add_subdirectory(batch)
+add_subdirectory(sectioning)
+add_subdirectory(drawing)
+add_subdirectory(report)
 add_subdirectory(commands)

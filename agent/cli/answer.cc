@@ -10,7 +10,8 @@
 namespace sepset {
 namespace {
 
-Remarks RemarksOn(const v1::QueryResponse& response) {
+template <typename Response>
+Remarks RemarksOnAny(const Response& response) {
   Remarks remarks{.json = R"(, "stale": )" + StaleJson(response.stale())};
   if (response.has_communicated_at()) {
     remarks.json += R"(, "communicated_at": )" + JsonTime(response.communicated_at());
@@ -32,6 +33,9 @@ Remarks RemarksOn(const v1::QueryResponse& response) {
 }
 
 }  // namespace
+
+Remarks RemarksOn(const v1::QueryResponse& response) { return RemarksOnAny(response); }
+Remarks RemarksOn(const v1::RankTestsResponse& response) { return RemarksOnAny(response); }
 
 std::vector<Option> QueryFlags::QueryOptions() {
   return ClientOptions({{"VAR", &variables, "The variables (default: all)"},

@@ -1,10 +1,11 @@
-// What `query` and `watch` share.
+// What the commands that print answers share.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "agent/cli/owner_client.h"
+#include "common/cli/answer_format.h"
 #include "sepset/v1/owner.pb.h"
 
 namespace sepset {
@@ -17,6 +18,10 @@ struct QueryFlags : ClientFlags {
   bool mpe = false;
   bool json = false;
 };
+
+// How current the answer is.
+Remarks RemarksOn(const v1::QueryResponse& response);
+Remarks RemarksOn(const v1::RankTestsResponse& response);
 
 // A table, or one line in the shape that `sepset run --json` prints.
 std::string FormatAnswer(const std::string& agent, const v1::QueryResponse& response, bool json);

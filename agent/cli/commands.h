@@ -1,4 +1,4 @@
-// The subcommands of sepset-agent, each in the file of its name.
+// The subcommands of sepset-agent.
 #pragma once
 
 #include "common/cli/command_line.h"
@@ -12,6 +12,8 @@ Command ObserveCommand();
 Command RetractCommand();
 Command QueryCommand();
 Command WatchCommand();
+Command RankCommand();
+Command NextTestCommand();
 Command StatusCommand();
 Command AuditCommand();
 

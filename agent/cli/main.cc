@@ -6,6 +6,7 @@ int main(int argc, char** argv) {
       "sepset-agent",
       "Runs one vendor's agent, which keeps its model private, and lets the vendor use it.",
       {InitCommand(), CheckCommand(), ServeCommand(), ObserveCommand(), RetractCommand(),
-       QueryCommand(), WatchCommand(), StatusCommand(), AuditCommand()},
+       QueryCommand(), WatchCommand(), RankCommand(), NextTestCommand(), StatusCommand(),
+       AuditCommand()},
       argc, argv);
 }

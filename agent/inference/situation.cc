@@ -199,6 +199,11 @@ Freshness Situation::freshness() const {
   return CurrentFreshness();
 }
 
+Situation::Knowledge Situation::knowledge() const {
+  const std::lock_guard lock(mutex_);
+  return {evidence_(), beliefs_, CurrentFreshness()};
+}
+
 Situation::Conclusion Situation::Conclude(std::span<const VariableId> variables) {
   const std::lock_guard lock(mutex_);
   if (batch_answer_ && absl::c_equal(variables, queried_)) {

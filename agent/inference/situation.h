@@ -39,6 +39,13 @@ class Situation {
     Freshness freshness;
   };
 
+  // All that answers rest on, at one moment.
+  struct Knowledge {
+    std::shared_ptr<const Cases> evidence;
+    std::vector<std::shared_ptr<const Belief>> beliefs;
+    Freshness freshness;
+  };
+
   // The live situation, which recomputes only what changes. Its reports outrank those of every
   // earlier `incarnation`.
   Situation(std::shared_ptr<const Subnet> subnet, EvidenceSource evidence, uint64_t incarnation);
@@ -70,6 +77,7 @@ class Situation {
 
   Conclusion Conclude(std::span<const VariableId> variables);
   Freshness freshness() const;
+  Knowledge knowledge() const;
   int64_t tables_computed() const;
 
   // Stores the beliefs that have changed. One that fails is due again at the next call.

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "agent/inference/test_ranking.h"
 #include "agent/inference/wire.h"
 #include "agent/services/describe.h"
 #include "agent/services/services.h"
@@ -64,6 +65,15 @@ absl::StatusOr<v1::Explanation> Explain(Inquiry& live, const std::vector<Variabl
   return explanation;
 }
 
+template <typename Response>
+void SayBasis(AgentState& agent, const Freshness& freshness, Response* response) {
+  for (const std::string& name : agent.evidence().Ignored()) response->add_ignored_evidence(name);
+  response->mutable_stale()->Add(freshness.stale.begin(), freshness.stale.end());
+  if (freshness.communicated_at) {
+    *response->mutable_communicated_at() = ToTimestamp(*freshness.communicated_at);
+  }
+}
+
 absl::Status Query(AgentState& agent, const CallContext& context, const v1::QueryRequest& request,
                    v1::QueryResponse* response) {
   SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
@@ -84,19 +94,24 @@ absl::Status Query(AgentState& agent, const CallContext& context, const v1::Quer
     marginal.mutable_probabilities()->Assign(probabilities, probabilities + variable.states.size());
     probabilities += variable.states.size();
   }
-  for (const std::string& name : agent.evidence().Ignored()) response->add_ignored_evidence(name);
-  response->mutable_stale()->Add(freshness.stale.begin(), freshness.stale.end());
+  SayBasis(agent, freshness, response);
   if (response->stale().empty() && response->ignored_evidence().empty()) {
     response->set_log_evidence(answer.log_probabilities[0]);
-  }
-  if (freshness.communicated_at) {
-    *response->mutable_communicated_at() = ToTimestamp(*freshness.communicated_at);
   }
   if (request.explain()) {
     SEPSET_ASSIGN_OR_RETURN(*response->mutable_explanation(),
                             Explain(reasoner->live(), variables, context.deadline));
   }
   return absl::OkStatus();
+}
+
+absl::Status RankTests(AgentState& agent, const CallContext& context,
+                       const v1::RankTestsRequest& request, v1::RankTestsResponse* response) {
+  SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
+  const Situation::Knowledge knowledge = reasoner->live().situation.knowledge();
+  SayBasis(agent, knowledge.freshness, response);
+  return RankNextTests(reasoner->subnet(), knowledge, agent.vocabulary(), request, context.deadline,
+                       response);
 }
 
 absl::Status LoadCases(AgentState& agent, const CallContext&, const v1::LoadCasesRequest& request,
@@ -118,6 +133,7 @@ void AddOwnerService(AgentState& agent, Router& router) {
   AddMethod(agent, router, Observe);
   AddMethod(agent, router, Retract);
   AddMethod(agent, router, Query);
+  AddMethod(agent, router, RankTests);
   AddMethod(agent, router, LoadCases);
   AddMethod(agent, router, TakeAnswers);
 }

@@ -67,6 +67,10 @@ std::string ProbabilityBar(double probability) {
   return text;
 }
 
+std::string Counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 Table::Table(const std::vector<Column>& columns) : columns_(columns), widths_(columns.size()) {
   std::vector<std::string> headings;
   headings.reserve(columns.size());

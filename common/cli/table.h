@@ -15,6 +15,9 @@ std::string Printable(std::string_view text);
 // always has the same width, so these line up in a left-aligned column.
 std::string ProbabilityBar(double probability);
 
+// Such as "1 agent" or "5 agents".
+std::string Counted(int64_t count, std::string_view noun);
+
 // Columns that line up on a terminal. Every cell is made printable.
 class Table {
  public:

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
+#include <numeric>
 
 #include "common/base/suggest.h"
 #include "common/base/text.h"
@@ -193,6 +194,25 @@ std::vector<int> Vocabulary::MatchingStates(VariableId variable, std::string_vie
   const std::optional<double> number = ParseNumber(state);
   if (!found.empty() || !number) return found;
   return StatesThat(states, [&](const auto& each) { return ParseNumber(each) == number; });
+}
+
+absl::StatusOr<std::vector<VariableId>> Vocabulary::FindAll(
+    const std::vector<std::string>& names) const {
+  std::vector<VariableId> variables(names.empty() ? entries().size() : 0);
+  std::iota(variables.begin(), variables.end(), 0);
+  std::vector<bool> found(entries().size());
+  for (const std::string& name : names) {
+    SEPSET_ASSIGN_OR_RETURN(const VariableId variable, Find(name));
+    if (!found[variable]) variables.push_back(variable);
+    found[variable] = true;
+  }
+  return variables;
+}
+
+std::string Vocabulary::Label(VariableId variable) const {
+  const Entry& entry = entries()[variable];
+  if (entry.holders.empty() || Matches(entry.name).size() == 1) return entry.name;
+  return entry.holders.front() + "/" + entry.name;
 }
 
 absl::StatusOr<int> Vocabulary::FindState(VariableId variable, std::string_view state) const {

@@ -33,6 +33,10 @@ class Vocabulary {
   // Takes "name" or "agent/name". Fails with NotFound, or InvalidArgument where it is ambiguous.
   absl::StatusOr<VariableId> Find(std::string_view name) const;
   absl::StatusOr<int> FindState(VariableId variable, std::string_view state) const;
+  // Each of the variables named once, in that order; or all, if none is named.
+  absl::StatusOr<std::vector<VariableId>> FindAll(const std::vector<std::string>& names) const;
+  // The name, or "agent/name" where another variable has the same.
+  std::string Label(VariableId variable) const;
 
   // The variables or states that fit, without the cost of an error message.
   std::vector<VariableId> Matches(std::string_view name) const;

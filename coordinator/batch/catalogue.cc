@@ -63,4 +63,21 @@ std::vector<Reported> Catalogue::Report(const Selection& selection) const {
   return reported;
 }
 
+std::vector<Reported> Catalogue::ReportOnce(Selection& selection) const {
+  absl::flat_hash_map<std::pair<int, VariableId>, VariableId> at_home;
+  for (VariableId id = 0; id < homes_.size(); ++id) {
+    at_home[{homes_[id].agent, homes_[id].variable}] = id;
+  }
+  std::vector<Reported> reported(agents_.size());
+  for (int agent = 0; agent < agents_.size(); ++agent) {
+    std::erase_if(selection[agent], [&](VariableId v) { return !at_home.contains({agent, v}); });
+    for (const VariableId local : selection[agent]) {
+      const VariableId id = at_home.at({agent, local});
+      reported[agent].variables.push_back(
+          {vocabulary_.Label(id), vocabulary_.entries()[id].states});
+    }
+  }
+  return reported;
+}
+
 }  // namespace sepset

@@ -32,6 +32,9 @@ class Catalogue {
   // Every copy of the variables named, or of all if none is.
   absl::StatusOr<Selection> Select(const std::vector<std::string>& names) const;
   std::vector<Reported> Report(const Selection& selection) const;
+  // For output that does not go agent by agent: leaves only the homes in `selection`, and reports
+  // them by names that tell them apart.
+  std::vector<Reported> ReportOnce(Selection& selection) const;
 
  private:
   std::vector<v1::DescribeResponse> agents_;

@@ -7,6 +7,9 @@ namespace sepset {
 
 Command RunCommand();
 Command TriangulateCommand();
+Command SplitCommand();
+Command LinkCommand();
+Command DrawCommand();
 Command InitCommand();
 Command UpCommand();
 Command CheckCommand();

@@ -7,6 +7,9 @@ int main(int argc, char** argv) {
                         {
                             RunCommand(),
                             TriangulateCommand(),
+                            SplitCommand(),
+                            LinkCommand(),
+                            DrawCommand(),
                             InitCommand(),
                             UpCommand(),
                             CheckCommand(),

@@ -1,10 +1,12 @@
 #include <atomic>
 
+#include "common/cli/csv_format.h"
 #include "common/cli/json.h"
 #include "common/model/case_reader.h"
 #include "coordinator/batch/batch.h"
 #include "coordinator/batch/case_stream.h"
 #include "coordinator/commands/commands.h"
+#include "coordinator/commands/diagnose.h"
 #include "coordinator/commands/system_flags.h"
 #include "coordinator/fleet/communicate.h"
 #include "coordinator/fleet/thread_limit.h"
@@ -21,6 +23,8 @@ struct RunFlags : CompileFlags {
   std::vector<std::string> queries;
   bool mpe = false;
   bool json = false;
+  bool csv = false;
+  DiagnosisFlags diagnosis;
 };
 
 // The evidence on the command line, as one case.
@@ -53,6 +57,7 @@ struct Job {
   const RunFlags& flags;
   const Catalogue& catalogue;
   const AnswerFormat& format;
+  const std::optional<CsvFormat>& csv;
   Batcher& batcher;
   const Cases& given;
   Progress& progress;
@@ -63,12 +68,28 @@ struct Job {
   }
 };
 
-absl::Status AnswerOne(const Job& job) {
-  SEPSET_ASSIGN_OR_RETURN(const BatchAnswers answers, job.batcher.Answer(job.given));
-  const std::optional<CaseAnswer> answer = answers.Case(0);
+absl::Status AnswerOne(const Job& job, const Fleet& fleet, const RootedTree& tree) {
+  const RunFlags& flags = job.flags;
+  Cases evidence = job.given;
+  if (!flags.cases.empty()) {
+    SEPSET_ASSIGN_OR_RETURN(evidence, ReadSingleCase(flags.cases, job.catalogue.vocabulary()));
+    evidence = WithGiven(std::move(evidence), job.given);
+  }
+  SEPSET_ASSIGN_OR_RETURN(const BatchAnswers answers, job.batcher.Answer(evidence));
+  std::optional<CaseAnswer> answer = answers.Case(0);
   if (!answer) return InvalidArgument(kImpossible);
+  const Subject subject{flags.file, fleet, tree, job.catalogue, evidence, flags.queries};
+  SEPSET_ASSIGN_OR_RETURN(const Rankings rankings, Diagnose(flags.diagnosis, subject));
+  answer->remarks = FormatRankings(rankings, flags.diagnosis.top);
   std::string text;
-  job.Append(*answer, text);
+  if (job.csv) {
+    text = rankings.empty() ? job.csv->header() : RankingsCsv(rankings);
+    if (rankings.empty()) job.csv->AppendRow(1, answer, text);
+  } else if (rankings.empty() || flags.json || flags.mpe || !flags.queries.empty()) {
+    job.Append(*answer, text);
+  } else {
+    text = answer->remarks.text;
+  }
   job.progress.Clear();
   Print(text);
   return absl::OkStatus();
@@ -80,6 +101,7 @@ absl::Status AnswerMany(const Job& job, double expected_cases, int ways) {
   const int batch_size = job.batcher.BatchSize(expected_cases, ways);
   std::atomic<int64_t> impossible = 0;
   int64_t total = 0;
+  if (job.csv) Print(job.csv->header());
 
   const auto answer = [&](const Cases& cases, int64_t first) -> absl::StatusOr<std::string> {
     SEPSET_ASSIGN_OR_RETURN(const BatchAnswers answers,
@@ -87,11 +109,16 @@ absl::Status AnswerMany(const Job& job, double expected_cases, int ways) {
     std::string text;
     for (int index = 0; index < answers.size(); ++index) {
       const int64_t number = first + index + 1;
-      if (!job.flags.json) text += fmt::format("{}== Case {}\n", number > 1 ? "\n" : "", number);
-      if (const std::optional<CaseAnswer> one = answers.Case(index)) {
+      const std::optional<CaseAnswer> one = answers.Case(index);
+      if (!one) ++impossible;
+      if (!job.flags.json && !job.csv) {
+        text += fmt::format("{}== Case {}\n", number > 1 ? "\n" : "", number);
+      }
+      if (job.csv) {
+        job.csv->AppendRow(number, one, text);
+      } else if (one) {
         job.Append(*one, text);
       } else {
-        ++impossible;
         text += job.flags.json ? fmt::format("{{\"error\": {}}}\n", JsonString(kImpossible))
                                : fmt::format("{}\n", kImpossible);
       }
@@ -126,8 +153,9 @@ absl::Status RunVendors(const RunFlags& flags, const Fleet& fleet, const RootedT
 }
 
 absl::Status CheckOwnership(const RunFlags& flags, const System& system) {
-  if (system.local() || (flags.observations.empty() && flags.likelihoods.empty() &&
-                         flags.cases.empty() && flags.queries.empty())) {
+  if (system.local() ||
+      (flags.observations.empty() && flags.likelihoods.empty() && flags.cases.empty() &&
+       flags.queries.empty() && !flags.csv && !flags.diagnosis.wanted())) {
     return absl::OkStatus();
   }
   return InvalidArgument(
@@ -137,6 +165,8 @@ absl::Status CheckOwnership(const RunFlags& flags, const System& system) {
 }
 
 absl::Status Run(const RunFlags& flags) {
+  if (flags.json && flags.csv) return InvalidArgument("give --json or --csv, not both");
+  SEPSET_RETURN_IF_ERROR(flags.diagnosis.Check());
   SEPSET_ASSIGN_OR_RETURN(System system, ReadSystem(flags.file));
   SEPSET_RETURN_IF_ERROR(CheckOwnership(flags, system));
   SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(system, flags.root));
@@ -161,11 +191,13 @@ absl::Status Run(const RunFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(auto agents, DescribeAgents(*fleet));
   const Catalogue catalogue(std::move(agents));
   SEPSET_ASSIGN_OR_RETURN(const Cases given, GivenEvidence(flags, catalogue.vocabulary()));
-  SEPSET_ASSIGN_OR_RETURN(const Catalogue::Selection queried, catalogue.Select(flags.queries));
+  SEPSET_ASSIGN_OR_RETURN(Catalogue::Selection queried, catalogue.Select(flags.queries));
+  std::optional<CsvFormat> csv;
+  if (flags.csv) csv.emplace(catalogue.ReportOnce(queried), flags.mpe);
   const AnswerFormat format(catalogue.Report(queried));
   Batcher batcher(*fleet, tree, catalogue, queried, flags.mpe);
-  const Job job{flags, catalogue, format, batcher, given, progress};
-  if (flags.cases.empty()) return AnswerOne(job);
+  const Job job{flags, catalogue, format, csv, batcher, given, progress};
+  if (flags.cases.empty() || flags.diagnosis.wanted()) return AnswerOne(job, *fleet, tree);
 
   // A thread that waits for daemons leaves its core free.
   const int ways = ThreadLimit::Resolve(flags.threads) * (fleet->in_process() ? 1 : 2);
@@ -181,8 +213,9 @@ Command RunCommand() {
           .summary = "Start the agents, compile, enter evidence, communicate and print the answers",
           .examples = {"sepset run system.yaml --observe flow=no --query seal",
                        "sepset run pump.bif --likelihood noise=low:1,high:4 --mpe",
-                       "sepset run system.yaml --cases cases.csv --json > answers.jsonl"},
-          .options = flags->StartOptions(flags->MethodOptions(
+                       "sepset run system.yaml --cases cases.csv --json > answers.jsonl",
+                       "sepset run system.yaml --observe flow=no --rank broken --report pump.html"},
+          .options = flags->StartOptions(flags->MethodOptions(flags->diagnosis.Options(
               {{"--observe", &flags->observations, "A variable seen in a state", "VAR=STATE"},
                {"--likelihood", &flags->likelihoods, "A weight for each state, or STATE:W for each",
                 "VAR=W1,W2,..."},
@@ -190,7 +223,8 @@ Command RunCommand() {
                 "Independent cases: CSV, UAI .evid, or - for standard input", "CASES"},
                {"--query", &flags->queries, "A variable to report (default: all)", "VAR"},
                {"--mpe", &flags->mpe, "Also give the most probable explanation"},
-               {"--json", &flags->json, "Print a line of JSON for each case"}})),
+               {"--json", &flags->json, "Print a line of JSON for each case"},
+               {"--csv", &flags->csv, "Print a row of CSV for each case, for a spreadsheet"}}))),
           .run = [flags] { return Run(*flags); }};
 }
 

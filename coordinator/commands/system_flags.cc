@@ -50,8 +50,4 @@ CompileOptions CompileFlags::Compilation(CompileOptions::Goal goal, Progress& pr
           .on_step = [&progress](std::string_view step) { progress.Set(step); }};
 }
 
-std::string Counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace sepset

@@ -7,6 +7,7 @@
 
 #include "common/cli/command_line.h"
 #include "common/cli/progress.h"
+#include "common/cli/table.h"
 #include "coordinator/fleet/compile.h"
 #include "coordinator/fleet/fleet.h"
 
@@ -40,8 +41,5 @@ struct CompileFlags : SystemFlags {
   std::string method = "minimal";
   std::string root;
 };
-
-// Such as "1 agent" or "5 agents".
-std::string Counted(int64_t count, std::string_view noun);
 
 }  // namespace sepset

@@ -1,4 +1,9 @@
+sepset_library(simulation
+  SOURCES random_systems.cc simulation.cc
+  PUBLIC sepset_agent sepset_batch GTest::gmock)
+target_compile_options(sepset_simulation PRIVATE -O0)
+
 sepset_test(agent
-  SOURCES faults_test.cc inference_test.cc random_systems.cc simulation.cc triangulation_test.cc
+  SOURCES faults_test.cc inference_test.cc triangulation_test.cc troubleshooting_test.cc
           verification_test.cc
-  LIBRARIES sepset_agent sepset_batch)
+  LIBRARIES sepset_simulation)

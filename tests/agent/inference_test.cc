@@ -1,7 +1,6 @@
 #include <cmath>
 #include <map>
 
-#include "common/model/moral_graph.h"
 #include "coordinator/batch/batch.h"
 #include "sepset/v1/peer.pb.h"
 #include "tests/agent/random_systems.h"
@@ -11,16 +10,6 @@ namespace sepset::testing {
 namespace {
 
 constexpr double kTolerance = 1e-9;
-
-Enumeration JointOf(const Model& whole) {
-  Enumeration joint(StateCounts(whole));
-  for (VariableId id = 0; id < whole.variables.size(); ++id) {
-    std::vector<VariableId> family = whole.variables[id].parents;
-    family.push_back(id);
-    joint.Multiply(family, whole.variables[id].table);
-  }
-  return joint;
-}
 
 // Plays every vendor, and remembers what each has entered as weights in the whole network's order.
 class Observers {

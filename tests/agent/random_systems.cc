@@ -5,6 +5,8 @@
 #include <numeric>
 #include <set>
 
+#include "common/model/moral_graph.h"
+
 namespace sepset::testing {
 namespace {
 
@@ -161,6 +163,16 @@ Vendors RandomUncoordinatedSubnets(int agents, int variables, bool scattered_par
     }
   }
   return vendors;
+}
+
+Enumeration JointOf(const Model& whole) {
+  Enumeration joint(StateCounts(whole));
+  for (VariableId id = 0; id < whole.variables.size(); ++id) {
+    std::vector<VariableId> family = whole.variables[id].parents;
+    family.push_back(id);
+    joint.Multiply(family, whole.variables[id].table);
+  }
+  return joint;
 }
 
 }  // namespace sepset::testing

@@ -5,10 +5,13 @@
 #include <string>
 
 #include "tests/agent/simulation.h"
+#include "tests/support/enumeration.h"
 
 namespace sepset::testing {
 
 inline int IndexIn(const std::string& name) { return std::stoi(name.substr(1)); }
+
+Enumeration JointOf(const Model& whole);
 
 // Neighbours need not agree on the edges within their d-sepset.
 Vendors RandomBareGraphs(int agents, int nodes, std::mt19937& random);

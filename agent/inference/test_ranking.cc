@@ -1,0 +1,37 @@
+#include "agent/inference/test_ranking.h"
+
+#include "common/model/troubleshooting.h"
+
+namespace sepset {
+
+absl::Status RankNextTests(const Subnet& subnet, const Situation::Knowledge& knowledge,
+                           const Vocabulary& vocabulary, const v1::RankTestsRequest& request,
+                           absl::Time deadline, v1::RankTestsResponse* response) {
+  const std::unique_ptr<Engine::Session> session = subnet.engine()->NewSession();
+  const auto infer = [&](const Cases& cases,
+                         std::span<const VariableId> variables) -> absl::StatusOr<Posteriors> {
+    if (subnet.neighbourhood().options().clock() > deadline) {
+      return absl::DeadlineExceededError("the ranking ran out of time; choose fewer targets");
+    }
+    Answer answer = session->Evaluate({.cases = &cases,
+                                       .incoming = knowledge.beliefs,
+                                       .variables = variables,
+                                       .log_probability = true});
+    return Posteriors{std::move(answer.log_probabilities), std::move(answer.marginals)};
+  };
+  const TestQuestion question{
+      .evidence = *knowledge.evidence,
+      .targets = {request.targets().begin(), request.targets().end()},
+      .candidates = {request.candidates().begin(), request.candidates().end()}};
+  SEPSET_ASSIGN_OR_RETURN(const TestRanking ranking,
+                          RankByInformation(vocabulary, question, infer));
+  response->set_target_bits(ranking.target_bits);
+  for (const auto& [variable, bits] : ranking.tests) {
+    v1::RankTestsResponse::Test& test = *response->add_tests();
+    test.set_variable(variable);
+    test.set_bits(bits);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace sepset

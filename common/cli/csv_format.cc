@@ -1,0 +1,83 @@
+#include "common/cli/csv_format.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "common/base/text.h"
+
+namespace sepset {
+
+std::string CsvText(std::string_view text) {
+  if (text.find_first_not_of("+-.0123456789") == std::string_view::npos && ParseNumber(text)) {
+    return std::string(text);
+  }
+  // A spreadsheet that is set to split at semicolons or tabs starts cells inside this one.
+  constexpr std::string_view kCellEnds = ";\t\r\n";
+  constexpr std::string_view kFormulaStarts = "=+-@";
+  std::string cell;
+  bool at_start = true;
+  for (const char c : text) {
+    if (at_start && kFormulaStarts.find(c) != std::string_view::npos) cell += '\'';
+    at_start = kCellEnds.find(c) != std::string_view::npos || (at_start && (c == ' ' || c == '"'));
+    cell.append(c == '"' ? 2 : 1, c);
+  }
+  const bool plain = cell.find_first_of(",\";\t\r\n") == std::string::npos && Trim(cell) == cell;
+  return plain ? cell : '"' + cell + '"';
+}
+
+std::string_view CsvMark(std::string_view text) {
+  return std::ranges::all_of(text, absl::ascii_isascii) ? "" : "\xEF\xBB\xBF";
+}
+
+CsvFormat::CsvFormat(const std::vector<Reported>& agents, bool explained) {
+  std::string marginals;
+  std::string explanation = ",mpe_log_probability";
+  for (const Reported& agent : agents) {
+    for (const auto& [name, states] : agent.variables) {
+      for (const std::string& state : states) {
+        marginals += ',' + CsvText(fmt::format("P({}={})", name, state));
+      }
+      columns_ += states.size();
+      if (!explained) continue;
+      explanation += ',' + CsvText(fmt::format("MPE({})", name));
+      std::ranges::transform(states, std::back_inserter(states_.emplace_back()), CsvText);
+    }
+  }
+  if (explained) columns_ += 1 + states_.size();
+  header_ = fmt::format("{}case,log_evidence{}{}\n", CsvMark(marginals), marginals,
+                        explained ? explanation : "");
+}
+
+void CsvFormat::AppendRow(int64_t number, const std::optional<CaseAnswer>& answer,
+                          std::string& out) const {
+  const auto append = [&out](double value) {
+    char digits[32];
+    out.append(digits, fmt::format_to(digits, FMT_COMPILE(",{}"), value));
+  };
+  out += std::to_string(number);
+  if (!answer) {
+    // Excel would take "-inf" for a formula.
+    out += ",impossible" + std::string(columns_, ',') + '\n';
+    return;
+  }
+  if (answer->log_evidence) {
+    append(*answer->log_evidence);
+  } else {
+    out += ',';
+  }
+  for (const CaseAnswer::Part& part : answer->parts) std::ranges::for_each(part.marginals, append);
+  if (answer->mpe_log_probability) {
+    append(*answer->mpe_log_probability);
+    auto states = states_.begin();
+    for (const CaseAnswer::Part& part : answer->parts) {
+      for (const int state : part.explanation) (out += ',') += (*states++)[state];
+    }
+  }
+  out += '\n';
+}
+
+}  // namespace sepset

@@ -1,0 +1,36 @@
+// Results as CSV that is safe to open in a spreadsheet.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/cli/answer_format.h"
+
+namespace sepset {
+
+// A cell for a user's text, with an apostrophe wherever a formula could start.
+std::string CsvText(std::string_view text);
+
+// What a file with this text starts with: the byte-order mark, unless the text is ASCII. Excel
+// takes a file without it to be in a legacy encoding.
+std::string_view CsvMark(std::string_view text);
+
+// A row for each case, and a column for each state of each variable. Thread-safe.
+class CsvFormat {
+ public:
+  // The names of the variables must tell them apart, as the agents' names are not printed.
+  CsvFormat(const std::vector<Reported>& agents, bool explained);
+
+  const std::string& header() const { return header_; }
+  // An impossible case, which has no answer, has "impossible" for its log_evidence.
+  void AppendRow(int64_t number, const std::optional<CaseAnswer>& answer, std::string& out) const;
+
+ private:
+  std::string header_;
+  size_t columns_ = 0;                            // After log_evidence.
+  std::vector<std::vector<std::string>> states_;  // As cells, by variable, if explained.
+};
+
+}  // namespace sepset

@@ -1,0 +1,81 @@
+#include "common/base/output_file.h"
+#include "common/cli/table.h"
+#include "common/model/read_model.h"
+#include "common/model/write_bif.h"
+#include "coordinator/commands/commands.h"
+#include "coordinator/commands/system_flags.h"
+#include "coordinator/sectioning/section.h"
+
+namespace sepset {
+namespace {
+
+struct SplitFlags {
+  std::string model;
+  int agents = 0;
+  std::string out;
+  bool force = false;
+};
+
+std::string SubnetsTable(const Sectioning& sectioning) {
+  const System& system = sectioning.system;
+  Table table({{"agent"}, {"variables", true}, {"linked to"}, {"d-sepset", true}});
+  for (size_t agent = 0; agent < system.agents.size(); ++agent) {
+    std::vector<std::string> row = {system.agents[agent].name,
+                                    std::to_string(sectioning.subnets[agent].variables.size())};
+    if (agent > 0) {
+      const System::Link& link = system.links[agent - 1];
+      row.insert(row.end(), {link.a, std::to_string(link.shared.size())});
+    }
+    table.AddRow(std::move(row));
+  }
+  return table.ToString();
+}
+
+absl::Status Split(const SplitFlags& flags) {
+  if (flags.agents < 1) return InvalidArgument("--agents must be at least 1");
+  const std::filesystem::path folder = flags.out;
+  const std::filesystem::path system_file = folder / "system.yaml";
+  SEPSET_RETURN_IF_ERROR(CheckMayWrite(system_file, flags.force));
+  SEPSET_ASSIGN_OR_RETURN(const Model network, ReadModel(flags.model));
+  if (network.kind == Model::Kind::kBareGraph) {
+    return InvalidArgument("{} is a bare graph, and only a network can be split", flags.model);
+  }
+  Progress progress;
+  progress.Set("searching for a small junction tree");
+  const Sectioning sectioning = SectionNetwork(network, flags.agents);
+  progress.Clear();
+
+  const std::vector<System::Agent>& agents = sectioning.system.agents;
+  for (const System::Agent& agent : agents) {
+    SEPSET_RETURN_IF_ERROR(CheckMayWrite(folder / agent.model, flags.force));
+  }
+  for (size_t agent = 0; agent < agents.size(); ++agent) {
+    SEPSET_RETURN_IF_ERROR(
+        WriteText(folder / agents[agent].model, ToBif(sectioning.subnets[agent])));
+  }
+  SEPSET_RETURN_IF_ERROR(WriteText(system_file, ToYaml(sectioning.system)));
+  Print(fmt::format("{}\nWrote {} and {}.\n", SubnetsTable(sectioning),
+                    Printable(system_file.string()), Counted(agents.size(), "subnet")));
+  if (agents.size() < flags.agents) {
+    Print(fmt::format("The structure allows only {}, not {}: its junction tree has {}.\n",
+                      Counted(agents.size(), "agent"), flags.agents,
+                      Counted(agents.size(), "clique")));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command SplitCommand() {
+  auto flags = std::make_shared<SplitFlags>();
+  return {.name = "split",
+          .summary = "Section one network into balanced subnets, and write their system file",
+          .examples = {"sepset split plant.xdsl --agents 4 --out plant"},
+          .options = {{"MODEL", &flags->model, "The network", {}, {}, /*required=*/true},
+                      {"--agents", &flags->agents, "How many subnets", "N", {}, /*required=*/true},
+                      {"-o,--out", &flags->out, "Where to write", "FOLDER", {}, /*required=*/true},
+                      {"--force", &flags->force, "Replace files that exist"}},
+          .run = [flags] { return Split(*flags); }};
+}
+
+}  // namespace sepset

@@ -1,0 +1,4 @@
+sepset_library(drawing
+  SOURCES dot.cc graphviz.cc
+  PUBLIC sepset_proto sepset_topology
+  PRIVATE sepset_cli)

@@ -1,0 +1,4 @@
+sepset_library(report
+  SOURCES report.cc
+  PUBLIC sepset_cli sepset_model sepset_topology
+  PRIVATE sepset_drawing)
