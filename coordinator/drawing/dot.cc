@@ -14,7 +14,8 @@ namespace {
 
 constexpr char kSharedLook[] = R"(fillcolor="#fdf0d5", color="#b7791f")";
 constexpr char kFillInLook[] = R"(style=dashed, color="#d1342f")";
-// Beyond this many nodes, neato takes too long.
+// Beyond these counts of nodes, routing edges around them, and then neato, take too long.
+constexpr int kMaxRoutedNodes = 40;
 constexpr int kMaxNeatoNodes = 400;
 // A ranked layout reads best, until a tree has so many nodes that it becomes a thin strip.
 constexpr int kMaxRankedNodes = 60;
@@ -48,20 +49,20 @@ std::string NameBlock(const std::vector<std::string>& names) {
 // `title` is in DOT already.
 std::string Drawing(std::string_view title, std::string_view layout, std::string_view body) {
   return fmt::format(R"(graph sepset {{
-  graph [{}];
-  graph [label="{}", labelloc=t, fontname=Helvetica, fontsize=14, fontcolor="#1f2933", pad=0.2];
+  graph [{0}];
+  graph [label="{1}", labelloc=t, fontname="{3}", fontsize=14, fontcolor="#1f2933", pad=0.2];
   graph [outputorder=edgesfirst];
-  node [fontname=Helvetica, fontsize=11, fontcolor="#1f2933", height=0.3, width=0.3];
+  node [fontname="{3}", fontsize=12, fontcolor="#1f2933", height=0.3, width=0.3];
   node [shape=box, style="filled,rounded", fillcolor="#e8f0fa", color="#3c6ea5"];
-  edge [fontname=Helvetica, fontsize=9, fontcolor="#52606d", color="#7b8794"];
-{}}}
+  edge [fontname="{3}", fontsize=10, fontcolor="#52606d", color="#7b8794"];
+{2}}}
 )",
-                     layout, title, body);
+                     layout, title, body, "Arial,sans-serif");
 }
 
 std::string SpringLayout(int nodes) {
-  return fmt::format(R"(layout={}, overlap=prism, overlap_scaling=-2, sep="+6")",
-                     nodes <= kMaxNeatoNodes ? "neato" : "sfdp");
+  return fmt::format(R"(layout={}, overlap=prism, overlap_scaling=-2, sep="+12", splines={})",
+                     nodes <= kMaxNeatoNodes ? "neato" : "sfdp", nodes <= kMaxRoutedNodes);
 }
 
 std::string TreeLayout(int nodes) {

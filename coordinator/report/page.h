@@ -31,14 +31,16 @@ p, small, summary, .before, .change { color: #52606d; }
 figure { margin: 0; text-align: center; }
 svg { max-width: 100%; height: auto; }
 summary { margin-top: .5rem; cursor: pointer; }
-ul { display: flex; flex-wrap: wrap; gap: .3rem; margin: 0; padding: 0; list-style: none; }
+ul { display: flex; flex-wrap: wrap; gap: .3rem; margin: 0; padding: 0; list-style: none;
+     max-height: 26rem; overflow-y: auto; }
 li { padding: .1rem .5rem; border-radius: 4px; background: #e8f0fa; }
 table { width: 100%; border-collapse: collapse; }
 th { padding-right: .5rem; font-weight: normal; text-align: left; }
 details th { white-space: nowrap; vertical-align: top; font-weight: bold; }
 .chart { table-layout: fixed; }
-.chart th { width: 32%; }
-.chart td { width: 4.2em; text-align: right; white-space: nowrap;
+.chart th { width: 30%; }
+.overview .chart th { width: 45%; }
+.chart td { width: 4.7em; text-align: right; white-space: nowrap;
             font-variant-numeric: tabular-nums; }
 .overview .chart td:last-child { width: 5.5em; }
 .chart td.bars { width: auto; }
@@ -53,7 +55,7 @@ input { width: 16rem; margin-left: auto; padding: .3rem .5rem; border: 1px solid
          gap: .7rem; }
 article { break-inside: avoid; content-visibility: auto; contain-intrinsic-size: auto 9rem; }
 header { display: grid; grid-template-columns: 1fr auto; gap: 0 .5rem; margin-bottom: .3rem; }
-@media print { body { background: none; } input { display: none; } }
+@media print { body { background: none; } input { display: none; } ul { max-height: none; } }
 </style>
 )html";
 

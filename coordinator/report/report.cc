@@ -109,7 +109,7 @@ std::string RankingSections(const Rankings& rankings, int top) {
   const auto& [target_bits, tests] = *rankings.tests;
   const auto bits = [](double value) { return fmt::format("{:.3f} bits", value); };
   return sections + Section("tests", "Best to observe next",
-                            fmt::format("{}<p>Expected information about {}, of {} in all.</p>",
+                            fmt::format("{}<p>Expected information about {} (uncertainty: {}).</p>",
                                         RankingRows(tests, top, target_bits, bits),
                                         HtmlList(rankings.targets), bits(target_bits)));
 }
