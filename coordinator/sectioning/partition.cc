@@ -8,7 +8,7 @@
 namespace sepset {
 namespace {
 
-// A part costs the square of its size, where the mean is 1, and a d-sepset this for each bit.
+// Beside the costs of the parts, each about 2, a d-sepset costs this for each bit.
 constexpr double kCostOfABit = 0.01;
 // The share of the tree's entries that grouping may add.
 constexpr double kGroupingAllowance = 0.1;
@@ -122,8 +122,10 @@ class CutSearch {
   };
 
   double Size(int site) const { return tallies_[site].fresh + sites_[site].separator.size(); }
+  // Of equal parts. The square shuns a large part, and the reciprocal a tiny one.
   double Cost(double size, int parts) const {
-    return size * size / (parts * mean_size_ * mean_size_);
+    const double share = size / (parts * mean_size_);
+    return parts * (share * share + 1 / share);
   }
   double Cost() const {
     double cost = 0;

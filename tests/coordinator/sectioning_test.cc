@@ -75,7 +75,7 @@ TEST(Sectioning, KeepsTheTablesSmallAndTheSubnetsBalanced) {
     EXPECT_LE(EntriesOf(sectioning), 1.2 * EntriesOf(SectionNetwork(network, 1)));
     const auto size = [](const Model& subnet) { return subnet.variables.size(); };
     const auto [least, most] = std::ranges::minmax_element(sectioning.subnets, {}, size);
-    EXPECT_LE(size(*most), 3 * size(*least));
+    EXPECT_LE(size(*most), 2 * size(*least));
   }
 }
 
