@@ -6,10 +6,14 @@ sepset_library(agent
           compile/acyclicity_check.cc compile/co_triangulation.cc compile/compilation.cc
           compile/d_sepset_check.cc compile/interface_check.cc compile/moralization.cc
           compile/structure.cc compile/table_claims.cc compile/tie_check.cc
+          inference/batches.cc
           inference/communication.cc inference/evidence_book.cc inference/explanation.cc
           inference/memory_limit.cc inference/reasoner.cc inference/situation.cc
           inference/subnet.cc inference/test_ranking.cc inference/wire.cc
           links/gate.cc links/link.cc links/neighbourhood.cc
+          sensing/central_cluster.cc sensing/field.cc sensing/interpreter.cc sensing/letter_wire.cc
+          sensing/lifecycle.cc sensing/station.cc sensing/virtual_sepsets.cc
+          services/feed.cc services/sensing_service.cc
           services/control_service.cc services/describe.cc services/owner_service.cc
           services/peer_service.cc
   PUBLIC sepset_model sepset_rpc sepset_topology

@@ -25,6 +25,8 @@ void Agent::AddRoutes(Router& router) {
   AddPeerService(*state_, router);
   AddControlService(*state_, router);
   AddOwnerService(*state_, router);
+  AddSensingService(*state_, router);
+  AddFeed(*state_, router);
 }
 
 absl::Status Agent::Publish(absl::Time deadline) {
@@ -38,7 +40,14 @@ absl::Status Agent::Publish(absl::Time deadline) {
   return status;
 }
 
+absl::Time Agent::Send(std::string_view neighbour, absl::Time deadline) {
+  const auto interpreter = state_->interpreter();
+  const int link = interpreter ? interpreter->field().neighbourhood().LinkTo(neighbour) : kNoLink;
+  return link == kNoLink ? absl::InfiniteFuture() : interpreter->live().Send(link, deadline);
+}
+
 absl::Status Agent::Maintain(absl::Time deadline) {
+  if (const auto interpreter = state_->interpreter()) return interpreter->live().Maintain();
   absl::Status status;
   if (const auto reasoner = state_->reasoner(); reasoner.ok()) {
     status = Communication((*reasoner)->live().situation, {}, deadline)

@@ -23,6 +23,13 @@ AgentState::AgentState(Model model, AgentOptions options, const StoredState& sto
 absl::Status AgentState::Restore(const v1::StoredCompilation& compilation,
                                  std::span<const v1::StoredBelief> beliefs) {
   SEPSET_ASSIGN_OR_RETURN(Structure structure, FromStored(model_, options_, compilation));
+  if (compilation.configuration().has_sensing()) {
+    SEPSET_ASSIGN_OR_RETURN(field_, Field::Compile(structure.neighbourhood));
+    interpreter_ = NewInterpreter(field_);
+    interpreter_->live().Restore(beliefs);
+    id_in_use_ = latest_id_;
+    return absl::OkStatus();
+  }
   const auto subnet = std::make_shared<Subnet>(std::move(structure));
   SEPSET_ASSIGN_OR_RETURN(reasoner_, NewReasoner(subnet));
   if (reasoner_ != nullptr) reasoner_->live().situation.Restore(beliefs);
@@ -44,6 +51,7 @@ absl::Status AgentState::Configure(const v1::ConfigureRequest& request) {
     return InvalidArgument("{} refuses a compilation whose number is implausibly large",
                            options_.name);
   }
+  if (request.has_sensing()) return PrepareField(neighbourhood);
   const std::lock_guard lock(mutex_);
   if (request.compilation() == latest_id_ && compilation_ != nullptr) return absl::OkStatus();
   if (request.compilation() <= latest_id_) {
@@ -51,11 +59,13 @@ absl::Status AgentState::Configure(const v1::ConfigureRequest& request) {
   }
   latest_id_ = request.compilation();
   compilation_ = std::make_shared<Compilation>(std::move(neighbourhood));
+  field_ = nullptr;
   private_failure_.clear();
   return absl::OkStatus();
 }
 
 absl::Status AgentState::Build(const v1::BuildRequest& request) {
+  if (const auto sensing = field(request.compilation())) return BuildField(sensing);
   SEPSET_ASSIGN_OR_RETURN(const auto pending, compilation(request.compilation()));
   const std::lock_guard build_lock(build_mutex_);
   // A repeat must not reset the beliefs and sequence numbers of the compilation in use.
@@ -68,16 +78,20 @@ absl::Status AgentState::Build(const v1::BuildRequest& request) {
   {
     const std::lock_guard lock(mutex_);
     latest_subnet_ = subnet;
-    private_failure_ = MessageOf(status);
   }
-  if (!status.ok()) {
-    return FailedPrecondition(
-        "{} cannot finish the compilation, for a reason that only its owner may see: run "
-        "`sepset-agent status` there",
-        options_.name);
-  }
+  SEPSET_RETURN_IF_ERROR(Conceal(status));
   NotifyChange();
   return absl::OkStatus();
+}
+
+absl::Status AgentState::Conceal(const absl::Status& status) {
+  const std::lock_guard lock(mutex_);
+  private_failure_ = MessageOf(status);
+  if (status.ok()) return status;
+  return FailedPrecondition(
+      "{} cannot finish the compilation, for a reason that only its owner may see: run "
+      "`sepset-agent status` there",
+      options_.name);
 }
 
 absl::StatusOr<std::shared_ptr<Reasoner>> AgentState::NewReasoner(
@@ -94,6 +108,7 @@ absl::Status AgentState::PutToUse(const std::shared_ptr<Subnet>& subnet) {
   }
   const std::lock_guard lock(mutex_);
   reasoner_.swap(reasoner);
+  interpreter_ = nullptr;
   id_in_use_ = subnet->neighbourhood().compilation();
   return absl::OkStatus();
 }
@@ -110,6 +125,10 @@ absl::StatusOr<std::shared_ptr<Reasoner>> AgentState::reasoner() const {
   }
   const std::lock_guard lock(mutex_);
   if (reasoner_ != nullptr) return reasoner_;
+  if (interpreter_ != nullptr) {
+    return FailedPrecondition(
+        "{} is compiled for sensor interpretation, and this needs the exact mode", options_.name);
+  }
   return FailedPrecondition("{} is not compiled; the coordinator must run `sepset compile`",
                             options_.name);
 }
@@ -133,6 +152,10 @@ v1::GetStatusResponse AgentState::Status() const {
     status.set_compilation(id_in_use_);
     status.set_latest_compilation(latest_id_);
     if (compilation_ != nullptr) compilation_->Report(&status);
+    if (interpreter_ != nullptr) {
+      interpreter_->Report(&status);
+      return status;
+    }
     reasoner = reasoner_;
   }
   if (reasoner == nullptr) {

@@ -21,12 +21,12 @@ services:
   # It builds the image for all, and so Compose version 1 needs it to come first.
   coordinator:
     <<: *party
-    build:
+    build: &build
       context: ..
       dockerfile: deploy/Dockerfile
       args: [BASE_IMAGE, PACKAGE]
     command: start-party coordinator compile communicate
-    healthcheck:
+    healthcheck: &started
       test: [CMD, test, -e, started]
       interval: 5s
       start_period: 60s
@@ -86,6 +86,62 @@ services:
       - ../examples/circuit/buzzer.bif:/var/lib/sepset/buzzer.bif:ro
       - ../examples/circuit/buzzer.observed:/var/lib/sepset/buzzer.observed:ro
 
+  # The sensor field of docs/sensing.md, whose coordinator only has to compile it once.
+  field:
+    <<: *party
+    profiles: [sensing]
+    build: *build
+    command: start-party coordinator compile
+    healthcheck: *started
+    volumes:
+      - field-exchange:/exchange
+      - field:/var/lib/sepset
+      - ./sensor-field/system.yaml:/var/lib/sepset/system.yaml:ro
+
+  north:
+    <<: *agent
+    profiles: [sensing]
+    command: start-party agent north storm fire vehicle person
+    volumes:
+      - field-exchange:/exchange
+      - north:/var/lib/sepset
+      - ./sensor-field/north.yaml:/var/lib/sepset/agent.yaml:ro
+      - ../examples/sensor-field/north.bif:/var/lib/sepset/north.bif:ro
+      - ../examples/sensor-field/north.observed:/var/lib/sepset/north.observed:ro
+
+  east:
+    <<: *agent
+    profiles: [sensing]
+    command: start-party agent east storm fire vehicle person
+    volumes:
+      - field-exchange:/exchange
+      - east:/var/lib/sepset
+      - ./sensor-field/east.yaml:/var/lib/sepset/agent.yaml:ro
+      - ../examples/sensor-field/east.bif:/var/lib/sepset/east.bif:ro
+      - ../examples/sensor-field/east.observed:/var/lib/sepset/east.observed:ro
+
+  south:
+    <<: *agent
+    profiles: [sensing]
+    command: start-party agent south storm fire vehicle person
+    volumes:
+      - field-exchange:/exchange
+      - south:/var/lib/sepset
+      - ./sensor-field/south.yaml:/var/lib/sepset/agent.yaml:ro
+      - ../examples/sensor-field/south.bif:/var/lib/sepset/south.bif:ro
+      - ../examples/sensor-field/south.observed:/var/lib/sepset/south.observed:ro
+
+  west:
+    <<: *agent
+    profiles: [sensing]
+    command: start-party agent west storm fire vehicle person
+    volumes:
+      - field-exchange:/exchange
+      - west:/var/lib/sepset
+      - ./sensor-field/west.yaml:/var/lib/sepset/agent.yaml:ro
+      - ../examples/sensor-field/west.bif:/var/lib/sepset/west.bif:ro
+      - ../examples/sensor-field/west.observed:/var/lib/sepset/west.observed:ro
+
 networks:
   default:
     internal: true
@@ -98,3 +154,9 @@ volumes:
   adder:
   display:
   buzzer:
+  field-exchange:
+  field:
+  north:
+  east:
+  south:
+  west:

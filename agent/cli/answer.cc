@@ -1,9 +1,11 @@
 #include "agent/cli/answer.h"
 
 #include <absl/algorithm/container.h>
+#include <absl/time/clock.h>
 
 #include "common/cli/answer_format.h"
 #include "common/cli/health_format.h"
+#include "common/cli/interpretation_format.h"
 #include "common/cli/json.h"
 #include "common/cli/table.h"
 
@@ -30,6 +32,15 @@ Remarks RemarksOnAny(const Response& response) {
         Printable(name));
   }
   return remarks;
+}
+
+Remarks RemarksOn(const v1::Interpretation& interpretation) {
+  std::vector<std::pair<std::string_view, std::string_view>> events;
+  for (const v1::Assignment& event : interpretation.events()) {
+    events.emplace_back(event.variable(), event.state());
+  }
+  return DescribeInterpretation(events, interpretation.probability(),
+                                DescribeCoverage(interpretation.coverage(), absl::Now()));
 }
 
 }  // namespace
@@ -64,6 +75,7 @@ std::string FormatAnswer(const std::string& agent, const v1::QueryResponse& resp
                           states.begin());
   }
   CaseAnswer answer{.parts = {{marginals, explanation}}, .remarks = RemarksOn(response)};
+  if (response.has_interpretation()) answer.parts[0].remarks = RemarksOn(response.interpretation());
   if (response.has_log_evidence()) answer.log_evidence = response.log_evidence();
   if (response.has_explanation()) {
     answer.mpe_log_probability = response.explanation().log_probability();

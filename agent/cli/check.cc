@@ -45,6 +45,11 @@ absl::StatusOr<std::string> Summary(const AgentConfig& config, const Model& mode
                               model.variables.size() - shared.size(), shared.size())});
   table.AddRow({"  state", config.state.value_or("none: evidence is lost when the agent stops")});
   table.AddRow({"  consents to", ConsentText(config.consent)});
+  if (!config.events.empty()) {
+    table.AddRow(
+        {"  events", absl::StrJoin(config.events, ", ") +
+                         "; any agent of a sensor field may learn what the data says of them"});
+  }
   table.AddRow(
       {"coordinator", "may learn the phase, the health, and errors about shared variables"});
   SEPSET_RETURN_IF_ERROR(AddCertificate(config.coordinator_certificate, table));

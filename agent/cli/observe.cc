@@ -1,6 +1,7 @@
 #include <set>
 
 #include "agent/cli/commands.h"
+#include "agent/cli/feed.h"
 #include "agent/cli/owner_client.h"
 #include "common/base/text.h"
 #include "common/model/vocabulary.h"
@@ -29,18 +30,11 @@ absl::StatusOr<v1::ObserveRequest> Parse(const Flags& flags, const Vocabulary& v
   v1::ObserveRequest request;
   for (const std::string& text : flags.findings) {
     SEPSET_ASSIGN_OR_RETURN(const Finding finding, vocabulary.ParseFinding(text));
-    v1::Observation* observation = request.add_observations();
-    observation->set_variable(vocabulary.entries()[finding.variable].name);
-    observation->set_state(vocabulary.entries()[finding.variable].states[finding.state]);
+    *request.add_observations() = ToObservation(vocabulary, finding);
   }
   for (const std::string& text : flags.likelihoods) {
     SEPSET_ASSIGN_OR_RETURN(const Likelihood likelihood, vocabulary.ParseLikelihood(text));
-    const Vocabulary::Entry& entry = vocabulary.entries()[likelihood.variable];
-    v1::Observation* observation = request.add_observations();
-    observation->set_variable(entry.name);
-    v1::Observation::Weights* weights = observation->mutable_likelihood();
-    weights->mutable_states()->Add(entry.states.begin(), entry.states.end());
-    weights->mutable_weights()->Add(likelihood.weights.begin(), likelihood.weights.end());
+    *request.add_observations() = ToObservation(vocabulary, likelihood);
   }
   std::set<std::string_view> seen;
   for (const v1::Observation& observation : request.observations()) {
@@ -60,6 +54,12 @@ absl::Status Observe(const Flags& flags) {
   if (description.bare_graph()) {
     return FailedPrecondition("{} holds a bare graph, which takes no evidence", client.agent());
   }
+  if (std::ranges::count(flags.findings, "-") > 0) {
+    if (flags.findings.size() + flags.likelihoods.size() > 1) {
+      return InvalidArgument("give the readings either here or on standard input, not both");
+    }
+    return FeedStandardInput(client, VocabularyOf(description));
+  }
   SEPSET_ASSIGN_OR_RETURN(const v1::ObserveRequest request,
                           Parse(flags, VocabularyOf(description)));
   v1::ObserveResponse response;
@@ -70,16 +70,18 @@ absl::Status Observe(const Flags& flags) {
 
 Command ObserveCommand() {
   auto flags = std::make_shared<Flags>();
-  return {
-      .name = "observe",
-      .summary = "Enter evidence, which replaces any earlier on the same variables",
-      .examples = {"sepset-agent observe noise=loud leak=no",
-                   "sepset-agent observe --likelihood gauge=low:0.8,high:0.1"},
-      .options = flags->ClientOptions(
-          {{"FINDING", &flags->findings, "VAR=STATE: a variable and the state that it was seen in"},
-           {"--likelihood", &flags->likelihoods,
-            "A weight for each state, in the model's order or as STATE:W", "VAR=W1,W2,..."}}),
-      .run = [flags] { return Observe(*flags); }};
+  return {.name = "observe",
+          .summary = "Enter evidence, which replaces any earlier on the same variables",
+          .examples = {"sepset-agent observe noise=loud leak=no",
+                       "sepset-agent observe --likelihood gauge=low:0.8,high:0.1",
+                       "read-sensors | sepset-agent observe -"},
+          .options = flags->ClientOptions(
+              {{"FINDING", &flags->findings,
+                "VAR=STATE: a variable and the state that it was seen in; or - to stream such "
+                "lines from standard input"},
+               {"--likelihood", &flags->likelihoods,
+                "A weight for each state, in the model's order or as STATE:W", "VAR=W1,W2,..."}}),
+          .run = [flags] { return Observe(*flags); }};
 }
 
 }  // namespace sepset

@@ -43,8 +43,9 @@ TopicIndex TopicOf(const Message& message) {
   const auto begins = [&](std::initializer_list<std::string_view> prefixes) {
     return std::ranges::any_of(prefixes, [&](auto prefix) { return type.starts_with(prefix); });
   };
-  if (begins({"Share", "DepthFirstEliminate", "DistributeDlink", "Configure", "Verify",
-              "Triangulate", "Build"})) {
+  if (begins({"ShareVectors"})) return type.ends_with("Request") ? kBeliefs : kRoutine;
+  if (begins({"Share", "ComparePriors", "DepthFirstEliminate", "DistributeDlink", "Configure",
+              "Verify", "Triangulate", "Build"})) {
     return kCompilation;
   }
   const bool routine =

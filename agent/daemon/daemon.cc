@@ -68,7 +68,11 @@ class GrpcDaemon : public Daemon {
     }
     // Last, so that an agent that answers its owner is up for everyone.
     SEPSET_RETURN_IF_ERROR(Listen("unix:" + config_.owner.socket.string(), {Role::kOwner}, {}));
-    if (store_ || config_.live) {
+    const bool sensing = !config_.events.empty();
+    for (const auto& entry : config_.neighbours) {
+      if (sensing) Spawn([this, &entry] { SendUntilStopped(entry.first); });
+    }
+    if (store_ || config_.live || sensing) {
       // Apart, so that waiting for a dead neighbour holds up no news for the others.
       Spawn([this] { PublishUntilStopped(); });
       Spawn([this] { MaintainUntilStopped(); });
@@ -161,6 +165,18 @@ class GrpcDaemon : public Daemon {
       NoteMaintenance(MessageOf(status));
       changes_.Sleep(kMaintenancePeriod);
     }
+  }
+
+  void SendUntilStopped(const std::string& neighbour) {
+    while (!changes_.closed()) try {
+        const uint64_t seen = changes_.count();
+        const absl::Time next = agent_->Send(neighbour, absl::Now() + kMaintenanceTimeout);
+        const absl::Duration pause = std::clamp(next - absl::Now(), {}, absl::Hours(1));
+        changes_.Wait(seen, absl::ToChronoMilliseconds(absl::Ceil(pause, absl::Milliseconds(1))));
+      } catch (const std::exception& exception) {
+        NoteMaintenance(fmt::format("failed unexpectedly: {}", exception.what()));
+        changes_.Sleep(kMaintenancePeriod);
+      }
   }
 
   // A failure that lasts is logged once.

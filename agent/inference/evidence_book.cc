@@ -77,26 +77,51 @@ absl::StatusOr<EvidenceBook::Entry> EvidenceBook::Resolve(
   return entry;
 }
 
+absl::StatusOr<EvidenceBook::Entry> EvidenceBook::ResolveReading(
+    const v1::Observation& observation) const {
+  if (observation.value_case() != v1::Observation::VALUE_NOT_SET) return Resolve(observation);
+  SEPSET_ASSIGN_OR_RETURN(const VariableId id, vocabulary_.Find(observation.variable()));
+  Entry retraction;
+  retraction.observation.set_variable(model_.variables[id].name);
+  return retraction;
+}
+
 absl::Status EvidenceBook::Observe(const v1::ObserveRequest& request) {
-  std::map<std::string, Entry> entries;
-  std::vector<v1::Observation> observations;
+  std::vector<Entry> entries;
+  std::map<std::string, size_t> first;
   for (const v1::Observation& observation : request.observations()) {
-    SEPSET_ASSIGN_OR_RETURN(Entry entry, Resolve(observation));
-    observations.push_back(entry.observation);
-    const auto [earlier, added] = entries.try_emplace(entry.observation.variable(), entry);
-    if (!added && earlier->second.evidence != entry.evidence) {
-      return InvalidArgument("{} is given two different observations at once", earlier->first);
+    SEPSET_ASSIGN_OR_RETURN(entries.emplace_back(), Resolve(observation));
+    const std::string& name = entries.back().observation.variable();
+    const size_t earlier = first.try_emplace(name, entries.size() - 1).first->second;
+    if (entries[earlier].evidence != entries.back().evidence) {
+      return InvalidArgument("{} is given two different observations at once", name);
+    }
+  }
+  return Enter(std::move(entries));
+}
+
+absl::Status EvidenceBook::Enter(std::vector<Entry> readings) {
+  std::map<std::string, Entry*> latest;
+  for (Entry& reading : readings) latest[reading.observation.variable()] = &reading;
+  std::vector<v1::Observation> observed;
+  std::vector<std::string> retracted;
+  for (const auto& [name, entry] : latest) {
+    if (std::holds_alternative<std::monostate>(entry->evidence)) {
+      retracted.push_back(name);
+    } else {
+      observed.push_back(entry->observation);
     }
   }
 
   const std::lock_guard write_lock(write_mutex_);
-  if (store_ != nullptr) SEPSET_RETURN_IF_ERROR(store_->SaveEvidence(observations, {}));
+  if (store_ != nullptr) SEPSET_RETURN_IF_ERROR(store_->SaveEvidence(observed, retracted));
   const std::lock_guard lock(mutex_);
-  for (auto& [name, entry] : entries) {
+  for (const auto& [name, entry] : latest) {
     Entry& kept = entries_[name];
-    if (kept.evidence != entry.evidence) snapshot_ = nullptr;
-    kept = std::move(entry);
+    if (kept.evidence != entry->evidence) snapshot_ = nullptr;
+    kept = std::move(*entry);
   }
+  for (const std::string& name : retracted) entries_.erase(name);
   return absl::OkStatus();
 }
 

@@ -23,6 +23,11 @@ absl::Status CheckWeights(const Variable& variable, const std::vector<double>& w
 // Thread-safe. Readers never wait for the disk.
 class EvidenceBook {
  public:
+  struct Entry {
+    v1::Observation observation;  // With the model's own spelling, and every state named.
+    std::variant<std::monostate, Finding, Likelihood> evidence;
+  };
+
   // `model` and `store`, which may be null, must outlive the book. Those of `stored` that do not
   // fit the model are kept until they are retracted, but take no part in inference.
   EvidenceBook(const Model& model, Vocabulary vocabulary, Store* store,
@@ -31,6 +36,10 @@ class EvidenceBook {
   // Each changes nothing unless all of it is valid and has been stored.
   absl::Status Observe(const v1::ObserveRequest& request);
   absl::Status Retract(const v1::RetractRequest& request);
+  // A stream's readings, of which one without a value retracts. Of those on one variable, the last
+  // is stored.
+  absl::StatusOr<Entry> ResolveReading(const v1::Observation& observation) const;
+  absl::Status Enter(std::vector<Entry> readings);
 
   // One case. The same pointer for as long as nothing changes.
   std::shared_ptr<const Cases> Snapshot() const;
@@ -39,11 +48,6 @@ class EvidenceBook {
   std::vector<std::string> Ignored() const;
 
  private:
-  struct Entry {
-    v1::Observation observation;  // With the model's own spelling, and every state named.
-    std::variant<std::monostate, Finding, Likelihood> evidence;
-  };
-
   absl::StatusOr<Entry> Resolve(const v1::Observation& observation) const;
   absl::StatusOr<Likelihood> Resolve(VariableId id, const v1::Observation::Weights& given) const;
 

@@ -1,11 +1,10 @@
 // Exact inference under one compilation: the live situation, and the batches under way.
 #pragma once
 
-#include <deque>
 #include <memory>
-#include <mutex>
 #include <utility>
 
+#include "agent/inference/batches.h"
 #include "agent/inference/explanation.h"
 #include "agent/inference/situation.h"
 #include "sepset/v1/owner.pb.h"
@@ -24,9 +23,6 @@ struct Inquiry {
 // Thread-safe.
 class Reasoner {
  public:
-  // Beyond this many, loading a batch drops the oldest, whose owner must have given it up.
-  static constexpr int kMaxBatches = 256;
-
   Reasoner(std::shared_ptr<const Subnet> subnet, Situation::EvidenceSource evidence,
            uint64_t incarnation);
 
@@ -41,9 +37,7 @@ class Reasoner {
  private:
   const std::shared_ptr<const Subnet> subnet_;
   const std::shared_ptr<Inquiry> live_;
-
-  mutable std::mutex mutex_;
-  std::deque<std::pair<uint64_t, std::shared_ptr<Inquiry>>> batches_;  // Oldest first.
+  Batches<Inquiry> batches_;
 };
 
 }  // namespace sepset

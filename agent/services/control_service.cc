@@ -17,6 +17,7 @@ absl::Status Configure(AgentState& agent, const CallContext&, const v1::Configur
 
 absl::Status Verify(AgentState& agent, const CallContext& context, const v1::VerifyRequest& request,
                     v1::VerifyResponse*) {
+  if (const auto field = agent.field(request.compilation())) return field->Verify(context.deadline);
   SEPSET_ASSIGN_OR_RETURN(const auto compilation, agent.compilation(request.compilation()));
   return compilation->Verify(context.deadline);
 }
@@ -37,6 +38,11 @@ absl::Status Build(AgentState& agent, const CallContext&, const v1::BuildRequest
 
 absl::Status Communicate(AgentState& agent, const CallContext& context,
                          const v1::CommunicateRequest& request, v1::CommunicateResponse* response) {
+  if (const auto interpreter = agent.interpreter()) {
+    SEPSET_ASSIGN_OR_RETURN(const auto station, interpreter->Find(request.batch()));
+    station->Flush(request, response, context.deadline);
+    return absl::OkStatus();
+  }
   SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
   SEPSET_ASSIGN_OR_RETURN(const auto inquiry, reasoner->Find(request.batch()));
   const std::vector<std::string> unreachable =

@@ -63,6 +63,7 @@ v1::DescribeResponse DescribeAgent(AgentState& agent, bool with_structure) {
     described.set_shared(!subnet->neighbourhood().links_of(id).empty());
     described.set_table_counts(subnet->structure().table_counts[id]);
   }
+  if (const auto interpreter = agent.interpreter()) interpreter->Describe(&description);
   if (subnet == nullptr) return description;
 
   description.set_table_entries(subnet->table_entries());

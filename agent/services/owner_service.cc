@@ -56,12 +56,10 @@ absl::StatusOr<v1::Explanation> Explain(Inquiry& live, const std::vector<Variabl
   }
   v1::Explanation explanation;
   explanation.set_log_probability(current->log_probabilities[0]);
-  for (const VariableId id : variables) {
-    const Variable& variable = subnet.model().variables[id];
-    v1::Assignment& assignment = *explanation.add_assignments();
-    assignment.set_variable(variable.name);
-    assignment.set_state(variable.states[current->states[id]]);
-  }
+  std::vector<int> states;
+  states.reserve(variables.size());
+  for (const VariableId id : variables) states.push_back(current->states[id]);
+  WriteAssignments(subnet.model(), variables, states, explanation.mutable_assignments());
   return explanation;
 }
 
@@ -76,24 +74,22 @@ void SayBasis(AgentState& agent, const Freshness& freshness, Response* response)
 
 absl::Status Query(AgentState& agent, const CallContext& context, const v1::QueryRequest& request,
                    v1::QueryResponse* response) {
+  if (const auto interpreter = agent.interpreter()) {
+    SayBasis(agent, {}, response);
+    SEPSET_ASSIGN_OR_RETURN(std::vector<VariableId> variables, Queried(agent, request));
+    if (request.variables().empty()) {
+      std::erase_if(variables, [&](VariableId id) { return interpreter->field().IsUndecided(id); });
+    }
+    return interpreter->Query(variables, request.explain(), response);
+  }
   SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
   SEPSET_ASSIGN_OR_RETURN(const std::vector<VariableId> variables, Queried(agent, request));
   const auto [answer, freshness] = reasoner->live().situation.Conclude(variables);
   if (std::isinf(answer.log_probabilities[0])) {
-    return FailedPrecondition(
-        "the evidence is impossible: it has probability zero; retract some of it{}",
-        reasoner->subnet().neighbourhood().size() > 0 ? ", here or at another agent" : "");
+    return ImpossibleEvidence(/*alone=*/reasoner->subnet().neighbourhood().size() == 0);
   }
 
-  const double* probabilities = answer.marginals.data();
-  for (const VariableId id : variables) {
-    const Variable& variable = agent.model().variables[id];
-    v1::Marginal& marginal = *response->add_marginals();
-    marginal.set_variable(variable.name);
-    marginal.mutable_states()->Assign(variable.states.begin(), variable.states.end());
-    marginal.mutable_probabilities()->Assign(probabilities, probabilities + variable.states.size());
-    probabilities += variable.states.size();
-  }
+  WriteMarginals(agent.model(), variables, answer.marginals, response);
   SayBasis(agent, freshness, response);
   if (response->stale().empty() && response->ignored_evidence().empty()) {
     response->set_log_evidence(answer.log_probabilities[0]);
@@ -116,12 +112,16 @@ absl::Status RankTests(AgentState& agent, const CallContext& context,
 
 absl::Status LoadCases(AgentState& agent, const CallContext&, const v1::LoadCasesRequest& request,
                        v1::LoadCasesResponse*) {
+  if (const auto interpreter = agent.interpreter()) return interpreter->LoadCases(request);
   SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
   return reasoner->LoadCases(request);
 }
 
 absl::Status TakeAnswers(AgentState& agent, const CallContext&,
                          const v1::TakeAnswersRequest& request, v1::TakeAnswersResponse* response) {
+  if (const auto interpreter = agent.interpreter()) {
+    return interpreter->TakeAnswers(request.batch(), response);
+  }
   SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
   return reasoner->TakeAnswers(request.batch(), response);
 }

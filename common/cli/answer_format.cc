@@ -80,7 +80,7 @@ void AnswerFormat::AppendJson(const CaseAnswer& answer, std::string& out) const 
     const CaseAnswer::Part& part = answer.parts[a];
     out += fragments_[a].opening;
     AppendMarginals(fragments_[a], part.marginals, out);
-    if (answer.mpe_log_probability) {
+    if (answer.mpe_log_probability || !part.explanation.empty()) {
       out += R"(, "mpe": {)";
       const std::string* assignments = fragments_[a].assignments.data();
       for (size_t v = 0; v < part.explanation.size(); ++v) {

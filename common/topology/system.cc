@@ -11,6 +11,7 @@
 #include "common/base/text.h"
 #include "common/model/read_model.h"
 #include "common/topology/hypertree.h"
+#include "common/topology/sensing.h"
 #include "common/topology/yaml.h"
 
 namespace sepset {
@@ -48,29 +49,19 @@ absl::StatusOr<System::Agent> ReadAgent(const std::string& name, const Yaml& yam
   return agent;
 }
 
-absl::StatusOr<System::Sensing> ReadSensing(const Yaml& yaml) {
-  SEPSET_RETURN_IF_ERROR(yaml.CheckKeys({"events", "forward"}));
-  System::Sensing sensing;
-  SEPSET_ASSIGN_OR_RETURN(sensing.events, yaml["events"].Names());
-  if (sensing.events.empty()) return yaml.Error("\"sensing\" needs a list of \"events\"");
-  if (yaml["forward"].present()) {
-    SEPSET_ASSIGN_OR_RETURN(const int choice, yaml["forward"].Choice({"all", "own"}));
-    sensing.forward = static_cast<System::Sensing::Forward>(choice);
-  }
-  return sensing;
-}
-
 class SystemReader {
  public:
   absl::StatusOr<System> Read(const Yaml& file) && {
     SEPSET_RETURN_IF_ERROR(file.CheckKeys({"agents", "links", "owners", "sensing"}));
     SEPSET_RETURN_IF_ERROR(ReadAgents(file["agents"]));
     if (file["sensing"].present()) {
-      SEPSET_ASSIGN_OR_RETURN(system_.sensing, ReadSensing(file["sensing"]));
+      SEPSET_ASSIGN_OR_RETURN(system_.sensing, ReadSensing(file["sensing"], system_));
     }
     SEPSET_ASSIGN_OR_RETURN(const std::vector<Yaml> links, file["links"].Items());
     for (const Yaml& link : links) SEPSET_RETURN_IF_ERROR(ReadLink(link));
     SEPSET_RETURN_IF_ERROR(file["links"].Locate(CheckHypertree(system_)));
+    if (system_.sensing)
+      SEPSET_RETURN_IF_ERROR(file["sensing"].Locate(PlanFlows(system_).status()));
     SEPSET_RETURN_IF_ERROR(ReadOwners(file["owners"]));
     return std::move(system_);
   }

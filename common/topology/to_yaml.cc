@@ -1,6 +1,7 @@
 #include <absl/strings/ascii.h>
 #include <yaml-cpp/emitter.h>
 
+#include <array>
 #include <cstring>
 
 #include "common/base/text.h"
@@ -25,10 +26,46 @@ void WriteField(const std::string& key, const std::string& value, YAML::Emitter&
   Write(value, out);
 }
 
-void WriteList(const char* key, const std::vector<std::string>& texts, YAML::Emitter& out) {
-  out << key << YAML::Flow << YAML::BeginSeq;
+void WriteList(const std::string& key, const std::vector<std::string>& texts, YAML::Emitter& out) {
+  Write(key, out);
+  out << YAML::Flow << YAML::BeginSeq;
   for (const std::string& text : texts) Write(text, out);
   out << YAML::EndSeq;
+}
+
+void WriteSendPolicy(const System::Sensing::SendPolicy& policy, YAML::Emitter& out) {
+  out << "send" << YAML::Flow << YAML::BeginMap << "threshold" << policy.threshold
+      << "messages_per_second" << policy.messages_per_second << "bytes_per_second"
+      << policy.bytes_per_second << YAML::EndMap;
+}
+
+void WriteRole(const System::Sensing::Role& role, YAML::Emitter& out) {
+  out << YAML::Flow << YAML::BeginMap;
+  if (role.decides) WriteList("decides", *role.decides, out);
+  if (role.listens) WriteList("listens", *role.listens, out);
+  if (!role.passes.empty()) {
+    out << "passes" << YAML::BeginMap;
+    for (const auto& [neighbour, sources] : role.passes) WriteList(neighbour, sources, out);
+    out << YAML::EndMap;
+  }
+  if (role.send) WriteSendPolicy(*role.send, out);
+  out << YAML::EndMap;
+}
+
+void WriteSensing(const System::Sensing& sensing, YAML::Emitter& out) {
+  out << "sensing" << YAML::BeginMap;
+  WriteList("events", sensing.events, out);
+  out << "forward" << std::array{"all", "own", "fixed"}[static_cast<int>(sensing.forward)];
+  if (sensing.send != System::Sensing::SendPolicy()) WriteSendPolicy(sensing.send, out);
+  if (!sensing.roles.empty()) {
+    out << "agents" << YAML::BeginMap;
+    for (const auto& [agent, role] : sensing.roles) {
+      Write(agent, out);
+      WriteRole(role, out);
+    }
+    out << YAML::EndMap;
+  }
+  out << YAML::EndMap;
 }
 
 }  // namespace
@@ -60,12 +97,7 @@ std::string ToYaml(const System& system) {
     for (const auto& [variable, agent] : system.owners) WriteField(variable, agent, out);
     out << YAML::EndMap;
   }
-  if (system.sensing) {
-    out << "sensing" << YAML::BeginMap;
-    WriteList("events", system.sensing->events, out);
-    const bool all = system.sensing->forward == System::Sensing::Forward::kAll;
-    out << "forward" << (all ? "all" : "own") << YAML::EndMap;
-  }
+  if (system.sensing) WriteSensing(*system.sensing, out);
   out << YAML::EndMap;
   return std::string(out.c_str()) + '\n';
 }

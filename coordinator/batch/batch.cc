@@ -40,6 +40,7 @@ std::optional<CaseAnswer> BatchAnswers::Case(int index) const {
     answer.parts.push_back(
         {Slice(agent.marginals(), index, cases_), Slice(agent.explanation(), index, cases_)});
   }
+  if (!interpretations_.Complete(agents_, index, answer)) return std::nullopt;
   return answer;
 }
 
@@ -55,6 +56,7 @@ std::vector<v1::LoadCasesRequest> Batcher::Deal(const Cases& cases, uint64_t bat
   std::vector<v1::LoadCasesRequest> requests(fleet_.size());
   for (int agent = 0; agent < fleet_.size(); ++agent) {
     requests[agent].set_batch(batch);
+    requests[agent].set_explain(explain_);
     requests[agent].mutable_queried()->Assign(queried_[agent].begin(), queried_[agent].end());
   }
   for (const Likelihood& likelihood : cases.likelihoods) {
@@ -65,6 +67,10 @@ std::vector<v1::LoadCasesRequest> Batcher::Deal(const Cases& cases, uint64_t bat
   }
   for (int index = 0; index < cases.size(); ++index) {
     for (const Finding& finding : cases.findings_of(index)) {
+      if (fleet_.system().sensing) {
+        DealToEveryCopy(catalogue_, finding, requests);
+        continue;
+      }
       const Catalogue::Copy& home = catalogue_.home(finding.variable);
       requests[home.agent].add_variables(home.variable);
       requests[home.agent].add_states(finding.state);
@@ -83,7 +89,7 @@ absl::StatusOr<BatchAnswers> Batcher::Answer(const Cases& cases) {
   SEPSET_RETURN_IF_ERROR(CommunicateBatch(fleet_, tree_, take.batch(), explain_));
   SEPSET_ASSIGN_OR_RETURN(auto answers,
                           fleet_.CallEach<v1::TakeAnswersResponse>(owner, Same(take)));
-  return BatchAnswers(cases.size(), std::move(answers));
+  return BatchAnswers(cases.size(), std::move(answers), catalogue_);
 }
 
 int Batcher::BatchSize(double cases, int ways) const {

@@ -8,6 +8,7 @@
 #include "common/cli/answer_format.h"
 #include "common/model/evidence.h"
 #include "coordinator/batch/catalogue.h"
+#include "coordinator/batch/interpretations.h"
 #include "coordinator/fleet/fleet.h"
 #include "coordinator/fleet/rooted_tree.h"
 
@@ -16,8 +17,9 @@ namespace sepset {
 // Each agent's answers to the same cases.
 class BatchAnswers {
  public:
-  BatchAnswers(int cases, std::vector<v1::TakeAnswersResponse> agents)
-      : cases_(cases), agents_(std::move(agents)) {}
+  // `catalogue` must outlive the answers.
+  BatchAnswers(int cases, std::vector<v1::TakeAnswersResponse> agents, const Catalogue& catalogue)
+      : cases_(cases), agents_(std::move(agents)), interpretations_(catalogue, agents_) {}
 
   int size() const { return cases_; }
   // Nothing if the case is impossible. The result points into this object.
@@ -26,6 +28,7 @@ class BatchAnswers {
  private:
   int cases_;
   std::vector<v1::TakeAnswersResponse> agents_;
+  Interpretations interpretations_;
 };
 
 // Thread-safe; batches under way at the same time keep different agents busy.

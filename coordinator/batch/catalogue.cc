@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
@@ -39,13 +40,21 @@ absl::StatusOr<Catalogue::Selection> Catalogue::Select(
     for (size_t agent = 0; agent < agents_.size(); ++agent) {
       selection[agent].resize(agents_[agent].variables_size());
       std::iota(selection[agent].begin(), selection[agent].end(), 0);
+      std::erase_if(selection[agent],
+                    [&](VariableId id) { return agents_[agent].variables(id).undecided(); });
     }
   }
   absl::flat_hash_set<VariableId> selected;
   for (const std::string& name : names) {
     SEPSET_ASSIGN_OR_RETURN(const VariableId id, vocabulary_.Find(name));
     if (!selected.insert(id).second) continue;
-    for (const Copy& copy : copies_[id]) selection[copy.agent].push_back(copy.variable);
+    const auto decides = [&](const Copy& copy) {
+      return !agents_[copy.agent].variables(copy.variable).undecided();
+    };
+    const bool decided = std::ranges::any_of(copies_[id], decides);
+    for (const Copy& copy : copies_[id]) {
+      if (decides(copy) || !decided) selection[copy.agent].push_back(copy.variable);
+    }
   }
   return selection;
 }

@@ -29,7 +29,10 @@ class Catalogue {
   // The copy whose table counts, which is where evidence is entered.
   const Copy& home(VariableId variable) const { return homes_[variable]; }
 
-  // Every copy of the variables named, or of all if none is.
+  const std::vector<Copy>& copies(VariableId variable) const { return copies_[variable]; }
+
+  // Every copy of the variables named, or of all if none is. An event is left to the agents that
+  // decide it, unless it is named and none does.
   absl::StatusOr<Selection> Select(const std::vector<std::string>& names) const;
   std::vector<Reported> Report(const Selection& selection) const;
   // For output that does not go agent by agent: leaves only the homes in `selection`, and reports

@@ -22,8 +22,10 @@ absl::Status Compile(const StandingFlags& flags) {
     SEPSET_RETURN_IF_ERROR(CommunicateLive(*fleet, tree, /*explain=*/false));
   }
   progress.Clear();
-  Print(fmt::format("Compiled {} in {} of triangulation.\n", Counted(fleet->size(), "agent"),
-                    Counted(compiled.rounds, "round")));
+  Print(fmt::format("Compiled {} {}.\n", Counted(fleet->size(), "agent"),
+                    fleet->system().sensing ? "for sensor interpretation"
+                                            : fmt::format("in {} of triangulation",
+                                                          Counted(compiled.rounds, "round"))));
   return absl::OkStatus();
 }
 

@@ -3,11 +3,13 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_join.h>
 
+#include "coordinator/fleet/sensing.h"
 #include "sepset/v1/control.pb.h"
 
 namespace sepset {
 
 absl::Status CommunicateLive(const Fleet& fleet, const RootedTree& tree, bool explain) {
+  if (fleet.system().sensing) return Settle(fleet, /*batch=*/0);
   std::vector<absl::Status> failures;
   std::vector<bool> took_part(fleet.size());
   absl::flat_hash_set<std::string> missed;  // By the agent above them.
@@ -41,6 +43,7 @@ absl::Status CommunicateLive(const Fleet& fleet, const RootedTree& tree, bool ex
 
 absl::Status CommunicateBatch(const Fleet& fleet, const RootedTree& tree, uint64_t batch,
                               bool explain) {
+  if (fleet.system().sensing) return Settle(fleet, batch);
   v1::CommunicateRequest request;
   request.set_batch(batch);
   request.set_explain(explain);

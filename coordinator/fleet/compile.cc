@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <set>
 
+#include "coordinator/fleet/sensing.h"
+
 namespace sepset {
 namespace {
 
@@ -18,13 +20,17 @@ using Goal = CompileOptions::Goal;
 constexpr int kRandomBits = 32;
 constexpr size_t kMaxCycleVariablesShown = 20;
 
+uint64_t CompilationAfter(uint64_t latest) {
+  absl::InsecureBitGen random;
+  return ((latest >> kRandomBits) + 1) << kRandomBits | absl::Uniform<uint32_t>(random);
+}
+
 absl::StatusOr<uint64_t> NewCompilation(const Fleet& fleet) {
   SEPSET_ASSIGN_OR_RETURN(const auto statuses, fleet.CallEach<v1::GetStatusResponse>(
                                                    fleet.control(), Same(v1::GetStatusRequest())));
   uint64_t latest = 0;
   for (const auto& status : statuses) latest = std::max(latest, status.latest_compilation());
-  absl::InsecureBitGen random;
-  return ((latest >> kRandomBits) + 1) << kRandomBits | absl::Uniform<uint32_t>(random);
+  return CompilationAfter(latest);
 }
 
 // Each agent is told of its own links alone.
@@ -100,10 +106,64 @@ absl::Status FindPrivateCause(const Fleet& fleet, const absl::Status& outcome) {
   return causes.empty() ? outcome : Fleet::Combine(causes);
 }
 
+// A sensor field starts with the agents that are there, and the error names the others.
+absl::Status CompileField(const Fleet& fleet, const CompileOptions& options) {
+  if (options.goal == Goal::kTrees) {
+    return InvalidArgument(
+        "the agents of a sensing system triangulate alone, each around its events; use `sepset "
+        "check` or `sepset run`");
+  }
+  Attendance control(fleet.control());
+  std::vector<absl::Status> absences;
+  const auto refusals = [&](const auto& results) {
+    std::vector<absl::Status> refused;
+    for (const auto& result : results) {
+      if (!result.ok())
+        (absl::IsUnavailable(result.status()) ? absences : refused).push_back(result.status());
+    }
+    return Fleet::Combine(refused);
+  };
+
+  options.on_step("verifying");
+  const auto statuses = fleet.TryEach<v1::GetStatusResponse>(control, Same(v1::GetStatusRequest()));
+  SEPSET_RETURN_IF_ERROR(refusals(statuses));
+  if (control.absent().size() == fleet.size()) return Fleet::Combine(absences);
+  uint64_t latest = 0;
+  for (const auto& status : statuses) {
+    if (status.ok()) latest = std::max(latest, status->latest_compilation());
+  }
+  const uint64_t id = CompilationAfter(latest);
+  auto configurations = Configurations(fleet.system(), id, v1::METHOD_MINIMAL);
+  SEPSET_RETURN_IF_ERROR(AddSensing(fleet.system(), configurations));
+  const absl::Status configured =
+      refusals(fleet.TryEach<v1::ConfigureResponse>(control, ByAgent(configurations)));
+  if (!configured.ok()) return FindPrivateCause(fleet, configured);
+  v1::VerifyRequest verify;
+  verify.set_compilation(id);
+  // An agent that cannot reach a neighbour is not absent itself.
+  Attendance verifying = control;
+  SEPSET_RETURN_IF_ERROR(refusals(fleet.TryEach<v1::VerifyResponse>(verifying, Same(verify))));
+  if (options.goal == Goal::kVerified) return Fleet::Combine(absences);
+
+  v1::BuildRequest build;
+  build.set_compilation(id);
+  const absl::Status built = refusals(fleet.TryEach<v1::BuildResponse>(control, Same(build)));
+  if (!built.ok()) return FindPrivateCause(fleet, built);
+  if (absences.empty()) return absl::OkStatus();
+  return Unavailable(
+      "{}\nthe other agents are compiled and at work; one that was compiled from this system file "
+      "before rejoins by itself, and any other needs `sepset compile` again",
+      MessageOf(Fleet::Combine(absences)));
+}
+
 }  // namespace
 
 absl::StatusOr<Compiled> CompileSystem(const Fleet& fleet, const RootedTree& tree,
                                        const CompileOptions& options) {
+  if (fleet.system().sensing) {
+    SEPSET_RETURN_IF_ERROR(CompileField(fleet, options));
+    return Compiled();
+  }
   Transport& control = fleet.control();
   options.on_step("verifying");
   SEPSET_ASSIGN_OR_RETURN(const uint64_t id, NewCompilation(fleet));

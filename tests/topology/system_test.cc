@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "common/topology/sensing.h"
 #include "common/topology/yaml.h"
 #include "tests/model/files.h"
 
@@ -57,6 +58,47 @@ sensing: {events: [E2, E1], forward: own})"));
   EXPECT_EQ(system.agents[1].certificate, folder_ / "b.crt");
   EXPECT_EQ(system.sensing, (System::Sensing{{"E2", "E1"}, System::Sensing::Forward::kOwn}));
   EXPECT_EQ(Value(Read(ToYaml(system))), system);
+}
+
+constexpr char kField[] = R"(agents: {a: {model: a}, b: {model: b}, c: {model: c}, d: {model: d}}
+links: [{between: [a, b]}, {between: [b, c]}, {between: [c, a]}, {between: [c, d]}]
+sensing:
+  events: [E1, E2]
+  forward: fixed
+  send: {threshold: 0.1}
+  agents:
+    a: {decides: [E2], send: {messages_per_second: 5}}
+    c: {passes: {d: [a, b]}}
+    d: {listens: [a, c]}
+)";
+
+TEST_F(SystemFile, FollowsEachAgentsDataThroughTheFilters) {
+  const System system = Value(Read(kField));
+  EXPECT_EQ(system.sensing->roles.at("a").send, (System::Sensing::SendPolicy{0.1, 5, 0}));
+  EXPECT_EQ(Value(Read(ToYaml(system))), system);
+  const std::vector<Flow> flows = Value(PlanFlows(system));
+  EXPECT_THAT(flows[0].from_a, ElementsAre(0));
+  EXPECT_THAT(flows[3].from_a, ElementsAre(0, 2));
+  EXPECT_THAT(flows[3].from_b, ElementsAre(3));
+}
+
+TEST_F(SystemFile, RefusesFiltersThatCountTwiceOrCannotWork) {
+  const char* const faults[][3] = {
+      {"d: [a, b]", "d: [a], b: [a]",
+       "b would count the data of a twice: it comes from a and from c"},
+      {"d: [a, b]", "d: [a, d]", "d would count its own data twice"},
+      {"d: [a, b]", "d: [b]", "d listens to the data of a, but no link brings it there"},
+      {"decides: [E2]", "passes: {b: [d]}", "a passes on the data of d, but no link brings it"},
+      {"decides: [E2]", "passes: {d: [b]}", "a passes data to d, but they have no link"},
+      {"fixed", "all", R"(9: "passes" needs "forward: fixed")"},
+      {"[E2]", "[E3]", R"(8: there is no event "E3")"},
+      {"[a, c]", "[a, e]", R"(10: there is no agent "e")"},
+      {"0.1", "-1", R"(6: "threshold" cannot be negative)"},
+  };
+  for (const auto& [old_text, new_text, message] : faults) {
+    EXPECT_THAT(ErrorOf(Read(absl::StrReplaceAll(kField, {{old_text, new_text}}))),
+                HasSubstr(message));
+  }
 }
 
 TEST_F(SystemFile, OneModelIsOneAgent) {

@@ -1,0 +1,64 @@
+// The batches of hypothetical cases that an agent's owner has loaded.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "agent/links/neighbourhood.h"
+#include "common/model/evidence.h"
+#include "sepset/v1/owner.pb.h"
+
+namespace sepset {
+
+// Fails unless the vendor consents to batches, and this one is well formed and not too large for
+// beliefs with so many entries.
+absl::StatusOr<Cases> ReadBatch(const Neighbourhood& neighbourhood,
+                                const v1::LoadCasesRequest& request, double belief_entries);
+
+// Thread-safe. The errors are fit for a neighbour or the coordinator.
+template <typename Batch>
+class Batches {
+ public:
+  // Beyond this many, adding a batch drops the oldest, whose owner must have given it up.
+  static constexpr int kMaxBatches = 256;
+
+  explicit Batches(std::string agent) : agent_(std::move(agent)) {}
+
+  void Add(uint64_t id, std::shared_ptr<Batch> batch) {
+    const std::lock_guard lock(mutex_);
+    Erase(id);
+    if (batches_.size() == kMaxBatches) batches_.pop_front();
+    batches_.emplace_back(id, std::move(batch));
+  }
+
+  absl::StatusOr<std::shared_ptr<Batch>> Find(uint64_t id) const {
+    if (id == 0) return InvalidArgument("a batch's number must not be 0");
+    const std::lock_guard lock(mutex_);
+    for (const auto& [loaded, batch] : batches_) {
+      if (loaded == id) return batch;
+    }
+    return NotFound("{} has not loaded that batch of cases", agent_);
+  }
+
+  // Finds it, and forgets it.
+  absl::StatusOr<std::shared_ptr<Batch>> Take(uint64_t id) {
+    absl::StatusOr<std::shared_ptr<Batch>> batch = Find(id);
+    const std::lock_guard lock(mutex_);
+    Erase(id);
+    return batch;
+  }
+
+ private:
+  void Erase(uint64_t id) {
+    std::erase_if(batches_, [id](const auto& loaded) { return loaded.first == id; });
+  }
+
+  const std::string agent_;
+  mutable std::mutex mutex_;
+  std::deque<std::pair<uint64_t, std::shared_ptr<Batch>>> batches_;  // Oldest first.
+};
+
+}  // namespace sepset

@@ -1,0 +1,190 @@
+#include "agent/sensing/field.h"
+
+#include <absl/algorithm/container.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "agent/compile/interface_check.h"
+#include "agent/inference/memory_limit.h"
+
+namespace sepset {
+namespace {
+
+// Relative, since a rare joint state matters as much as any once the data points to it.
+constexpr double kPriorTolerance = 1e-5;
+
+bool SameProbability(double log_a, double log_b) {
+  return log_a == log_b || std::abs(log_a - log_b) <= kPriorTolerance;
+}
+
+// In name order. The policy has been checked, so the model has them.
+std::vector<VariableId> EventsOf(const Neighbourhood& neighbourhood) {
+  const VariableIds ids = IdsByName(neighbourhood.model());
+  std::vector<VariableId> events;
+  for (const std::string& name : neighbourhood.configuration().sensing().events()) {
+    events.push_back(ids.at(name));
+  }
+  SortByName(neighbourhood.model(), events);
+  return events;
+}
+
+bool IsWhole(const Neighbourhood& neighbourhood) {
+  const v1::Sensing& settings = neighbourhood.configuration().sensing();
+  const std::set<std::string> agents(settings.agents().begin(), settings.agents().end());
+  const auto other = [&](const std::string& agent) {
+    return agents.contains(agent) && agent != neighbourhood.name();
+  };
+  const std::vector<VariableId> events = EventsOf(neighbourhood);
+  if (events.empty() || absl::c_adjacent_find(events) != events.end() ||
+      agents.size() != settings.agents_size() || !agents.contains(neighbourhood.name()) ||
+      settings.filters_size() != neighbourhood.size()) {
+    return false;
+  }
+  for (int link = 0; link < neighbourhood.size(); ++link) {
+    const std::string& neighbour = neighbourhood.link(link).neighbour();
+    const auto passable = [&](const auto& agent) {
+      return agents.contains(agent) && agent != neighbour;
+    };
+    if (neighbourhood.link(link).shared() != events || !other(neighbour) ||
+        !absl::c_all_of(settings.filters(link).passes(), passable) ||
+        !absl::c_all_of(settings.filters(link).takes(), other)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+absl::Status CheckSensing(const Neighbourhood& neighbourhood) {
+  const std::string& name = neighbourhood.name();
+  for (const std::string& event : neighbourhood.configuration().sensing().events()) {
+    if (absl::c_linear_search(neighbourhood.options().policy.events, event)) continue;
+    return PermissionDenied("sensor interpretation needs {} among the `events` in {}'s config",
+                            event, name);
+  }
+  if (neighbourhood.model().kind == Model::Kind::kBareGraph) {
+    return InvalidArgument("{} holds a bare graph, which cannot interpret sensors", name);
+  }
+  if (!IsWhole(neighbourhood)) {
+    return InvalidArgument("the events, agents and filters given to {} do not fit its links", name);
+  }
+  double joint_states = 1;
+  for (const VariableId event : EventsOf(neighbourhood)) {
+    joint_states *= neighbourhood.model().variables[event].states.size();
+  }
+  if (joint_states <= kMaxJointStates) return absl::OkStatus();
+  return ResourceExhausted(
+      "the events have {:.15g} joint states, where the limit is {:.0f} (2^24); a vector over them "
+      "would take {:.3g} GB of memory, so use fewer events",
+      joint_states, kMaxJointStates, joint_states * sizeof(double) / 1e9);
+}
+
+absl::StatusOr<std::shared_ptr<Field>> Field::Compile(
+    std::shared_ptr<const Neighbourhood> neighbourhood) {
+  SEPSET_RETURN_IF_ERROR(CheckSensing(*neighbourhood));
+  std::vector<VariableId> events = EventsOf(*neighbourhood);
+  const double limit = neighbourhood->options().memory_limit_bytes;
+  SEPSET_ASSIGN_OR_RETURN(CentralCluster cluster,
+                          CentralCluster::Compile(neighbourhood->model(), events,
+                                                  limit > 0 ? limit : AvailableMemoryBytes()));
+  return std::shared_ptr<Field>(
+      new Field(std::move(neighbourhood), std::move(events), std::move(cluster)));
+}
+
+Field::Field(std::shared_ptr<const Neighbourhood> neighbourhood, std::vector<VariableId> events,
+             CentralCluster cluster)
+    : links_(std::move(neighbourhood)),
+      events_(std::move(events)),
+      cluster_(std::move(cluster)),
+      agents_(settings().agents().begin(), settings().agents().end()),
+      compared_(links_->size()) {
+  std::ranges::sort(agents_);
+  self_ = FindAgent(links_->name());
+  std::ranges::copy_if(events_, std::back_inserter(decided_), [&](VariableId event) {
+    return absl::c_linear_search(settings().decides(), links_->model().variables[event].name);
+  });
+  std::ranges::sort(decided_);
+
+  const auto set_of = [&](const auto& names) {
+    AgentSet set(agents_.size());
+    for (const std::string& name : names) set[FindAgent(name)] = true;
+    return set;
+  };
+  filters_.reserve(links_->size());
+  for (int link = 0; link < links_->size(); ++link) {
+    const v1::Sensing::Filter& filter = settings().filters(link);
+    filters_.push_back({FindAgent(links_->link(link).neighbour()), set_of(filter.passes()),
+                        set_of(filter.takes())});
+  }
+}
+
+int Field::FindAgent(std::string_view name) const {
+  const auto found = std::ranges::lower_bound(agents_, name);
+  return found != agents_.end() && *found == name ? found - agents_.begin() : -1;
+}
+
+bool Field::IsEvent(VariableId variable) const { return absl::c_linear_search(events_, variable); }
+
+bool Field::IsUndecided(VariableId variable) const {
+  return IsEvent(variable) && !absl::c_linear_search(decided_, variable);
+}
+
+std::vector<absl::Status> Field::ComparePriors(const std::vector<int>& links, absl::Time deadline) {
+  std::vector<Exchange<v1::ComparePriorsRequest, v1::ComparePriorsResponse>> exchanges;
+  for (const int link : links) {
+    if (compared(link)) continue;
+    auto& exchange = exchanges.emplace_back();
+    exchange.link = link;
+    exchange.request.set_field(settings().field());
+    *exchange.request.mutable_side() = InterfaceCheck(*links_).Tell(link);
+    exchange.request.mutable_log_prior()->Assign(cluster_.prior().begin(), cluster_.prior().end());
+  }
+  links_->CallAll(exchanges, deadline);
+  std::vector<absl::Status> outcomes(links.size());
+  for (const auto& exchange : exchanges) {
+    outcomes[absl::c_find(links, exchange.link) - links.begin()] = exchange.status;
+    if (exchange.status.ok()) compared_[exchange.link] = true;
+  }
+  return outcomes;
+}
+
+absl::Status Field::Answer(int link, const v1::ComparePriorsRequest& request) {
+  SEPSET_RETURN_IF_ERROR(InterfaceCheck(*links_).Hear(link, request.side()));
+  if (!absl::c_equal(cluster_.prior(), request.log_prior(), SameProbability)) {
+    return DifferentPriors(link, {request.log_prior().data(), request.log_prior().size() + 0UL});
+  }
+  compared_[link] = true;
+  return absl::OkStatus();
+}
+
+absl::Status Field::DifferentPriors(int link, std::span<const double> theirs) const {
+  const std::string lead = fmt::format("{} and {} give the events different priors",
+                                       links_->link(link).neighbour(), links_->name());
+  if (theirs.size() != cluster_.joint_states()) return InvalidArgument("{}", lead);
+  const auto same = [](double a, double b) { return SameProbability(std::log(a), std::log(b)); };
+  for (const VariableId event : events_) {
+    if (absl::c_equal(cluster_.Marginal(theirs, event), cluster_.Marginal(cluster_.prior(), event),
+                      same)) {
+      continue;
+    }
+    return InvalidArgument("{}: they disagree on {}", lead, links_->model().variables[event].name);
+  }
+  return InvalidArgument("{}: they disagree on how the events depend on one another", lead);
+}
+
+absl::Status Field::Verify(absl::Time deadline) {
+  std::vector<int> later = links_->LinksBut(kNoLink);
+  std::erase_if(later, [&](int link) { return filters_[link].neighbour < self_; });
+  absl::Status failure;
+  for (const absl::Status& outcome : ComparePriors(later, deadline)) {
+    if (absl::IsInvalidArgument(outcome)) return outcome;
+    failure.Update(outcome);
+  }
+  return failure;
+}
+
+}  // namespace sepset

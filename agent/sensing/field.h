@@ -1,0 +1,68 @@
+// An agent's place in a sensor field under one compilation: its central cluster, its links'
+// filters, and which neighbours are known to share its prior.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "agent/links/neighbourhood.h"
+#include "agent/sensing/central_cluster.h"
+#include "agent/sensing/virtual_sepsets.h"
+
+namespace sepset {
+
+// Fails unless the vendor allows these events, they are few enough, and the configuration is whole.
+// It allocates no table, and its errors are fit for anyone's eyes.
+absl::Status CheckSensing(const Neighbourhood& neighbourhood);
+
+// Thread-safe.
+class Field {
+ public:
+  // Only the owner may see why this fails.
+  static absl::StatusOr<std::shared_ptr<Field>> Compile(
+      std::shared_ptr<const Neighbourhood> neighbourhood);
+
+  const std::shared_ptr<const Neighbourhood>& shared_neighbourhood() const { return links_; }
+  const Neighbourhood& neighbourhood() const { return *links_; }
+  const v1::Sensing& settings() const { return links_->configuration().sensing(); }
+  const CentralCluster& cluster() const { return cluster_; }
+  const std::vector<LinkFilter>& filters() const { return filters_; }
+
+  // Every agent of the system, in name order.
+  const std::vector<std::string>& agents() const { return agents_; }
+  int self() const { return self_; }
+  // -1 if there is no such agent.
+  int FindAgent(std::string_view name) const;
+
+  bool IsEvent(VariableId variable) const;
+  bool IsUndecided(VariableId variable) const;
+  // In the model's order.
+  const std::vector<VariableId>& decided() const { return decided_; }
+
+  // No vector crosses a link until its ends have been found to have the same prior.
+  bool compared(int link) const { return compared_[link]; }
+  // For each of the links, kInvalidArgument if its ends differ, or why it could not be tried.
+  std::vector<absl::Status> ComparePriors(const std::vector<int>& links, absl::Time deadline);
+  absl::Status Answer(int link, const v1::ComparePriorsRequest& request);
+  // Compares with the neighbours whose names come later. A difference outranks other failures.
+  absl::Status Verify(absl::Time deadline);
+
+ private:
+  Field(std::shared_ptr<const Neighbourhood> neighbourhood, std::vector<VariableId> events,
+        CentralCluster cluster);
+
+  absl::Status DifferentPriors(int link, std::span<const double> theirs) const;
+
+  const std::shared_ptr<const Neighbourhood> links_;
+  const std::vector<VariableId> events_;
+  const CentralCluster cluster_;
+  std::vector<std::string> agents_;
+  int self_ = 0;
+  std::vector<VariableId> decided_;
+  std::vector<LinkFilter> filters_;
+  std::vector<std::atomic<bool>> compared_;
+};
+
+}  // namespace sepset

@@ -1,0 +1,142 @@
+#include "agent/sensing/interpreter.h"
+
+#include <absl/algorithm/container.h>
+
+#include <cmath>
+#include <utility>
+
+#include "agent/inference/wire.h"
+
+namespace sepset {
+namespace {
+
+struct Verdict {
+  Answer answer;
+  CentralCluster::Choice interpretation;
+  CentralCluster::Choice explanation;
+};
+
+Verdict Reach(const Field& field, const Station::Knowledge& knowledge,
+              std::span<const VariableId> variables, bool explain) {
+  const CentralCluster& cluster = field.cluster();
+  const Cases& cases = *knowledge.evidence;
+  const size_t entries = cases.size() * cluster.joint_states();
+  auto others = std::make_shared<EventsVector>(EventsVector{.logs = Product(knowledge.others)});
+  Verdict verdict{
+      .answer = cluster.Marginals(cases, others->logs, variables),
+      .interpretation = cluster.Interpret(
+          cases.size(), Product(std::array<Factor, 2>{knowledge.own, others}), field.decided())};
+  if (!explain) return verdict;
+  // An explained batch has the maximised likelihoods after the summed ones.
+  Logs& logs = others->logs;
+  if (logs.size() > entries) logs.erase(logs.begin(), logs.begin() + entries);
+  verdict.explanation = cluster.Explain(cases, logs, variables);
+  return verdict;
+}
+
+}  // namespace
+
+Interpreter::Interpreter(std::shared_ptr<Field> field, uint64_t epoch,
+                         Station::EvidenceSource evidence)
+    : field_(std::move(field)),
+      live_(std::make_shared<Station>(field_, epoch, std::move(evidence))),
+      batches_(field_->neighbourhood().name()) {}
+
+absl::StatusOr<std::shared_ptr<Station>> Interpreter::Find(uint64_t batch) const {
+  if (batch == 0) return live_;
+  SEPSET_ASSIGN_OR_RETURN(const std::shared_ptr<Batch> found, batches_.Find(batch));
+  return found->station;
+}
+
+absl::Status Interpreter::Query(const std::vector<VariableId>& variables, bool explain,
+                                v1::QueryResponse* response) const {
+  const Model& model = field_->neighbourhood().model();
+  const Station::Knowledge knowledge = live_->Know();
+  const Verdict verdict = Reach(*field_, knowledge, variables, explain);
+  const double log_evidence = verdict.answer.log_probabilities[0];
+  if (std::isinf(log_evidence)) return ImpossibleEvidence(/*alone=*/knowledge.others.empty());
+
+  WriteMarginals(model, variables, verdict.answer.marginals, response);
+  response->mutable_stale()->Add(knowledge.stale.begin(), knowledge.stale.end());
+  v1::Interpretation& interpretation = *response->mutable_interpretation();
+  WriteAssignments(model, field_->decided(), verdict.interpretation.states,
+                   interpretation.mutable_events());
+  interpretation.set_probability(std::exp(verdict.interpretation.log_probabilities[0]));
+  *interpretation.mutable_coverage() = knowledge.coverage;
+  if (knowledge.coverage.exact() && response->ignored_evidence().empty()) {
+    response->set_log_evidence(log_evidence);
+  } else {
+    interpretation.mutable_coverage()->set_exact(false);
+  }
+  if (explain) {
+    v1::Explanation& explanation = *response->mutable_explanation();
+    WriteAssignments(model, variables, verdict.explanation.states,
+                     explanation.mutable_assignments());
+    explanation.set_log_probability(verdict.explanation.log_probabilities[0]);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Interpreter::LoadCases(const v1::LoadCasesRequest& request) {
+  SEPSET_ASSIGN_OR_RETURN(
+      Cases cases, ReadBatch(field_->neighbourhood(), request, field_->cluster().joint_states()));
+  auto station = std::make_shared<Station>(
+      field_, /*epoch=*/1,
+      [fixed = std::make_shared<const Cases>(std::move(cases))] { return fixed; }, request.batch(),
+      request.explain());
+  batches_.Add(request.batch(),
+               std::make_shared<Batch>(Batch{std::move(station),
+                                             {request.queried().begin(), request.queried().end()},
+                                             request.explain()}));
+  return absl::OkStatus();
+}
+
+absl::Status Interpreter::TakeAnswers(uint64_t batch, v1::TakeAnswersResponse* response) {
+  SEPSET_ASSIGN_OR_RETURN(const std::shared_ptr<Batch> taken, batches_.Take(batch));
+  const Station::Knowledge knowledge = taken->station->Know();
+  if (!knowledge.stale.empty()) {
+    return Unavailable("{} took no part in this batch", knowledge.stale.front().agent());
+  }
+  const auto [answer, interpretation, explanation] =
+      Reach(*field_, knowledge, taken->queried, taken->explain);
+  const auto assign = [](auto* field, const auto& values) {
+    field->Assign(values.begin(), values.end());
+  };
+  assign(response->mutable_log_evidence(), answer.log_probabilities);
+  assign(response->mutable_marginals(), answer.marginals);
+  assign(response->mutable_explanation_log_probabilities(), explanation.log_probabilities);
+  assign(response->mutable_explanation(), explanation.states);
+  assign(response->mutable_interpretations(), interpretation.states);
+  for (const double log : interpretation.log_probabilities) {
+    response->add_interpretation_probabilities(std::exp(log));
+  }
+  *response->mutable_coverage() = knowledge.coverage;
+  // Hypothetical data has no age.
+  for (v1::Source& source : *response->mutable_coverage()->mutable_sources()) source.clear_as_of();
+  return absl::OkStatus();
+}
+
+void Interpreter::Describe(v1::DescribeResponse* description) const {
+  for (VariableId id = 0; id < description->variables_size(); ++id) {
+    v1::DescribeResponse::Variable& variable = *description->mutable_variables(id);
+    variable.set_shared(field_->IsEvent(id));
+    variable.set_table_counts(!field_->IsEvent(id));
+    variable.set_undecided(field_->IsUndecided(id));
+  }
+  const CentralCluster& cluster = field_->cluster();
+  description->set_table_entries(cluster.table_entries());
+  description->set_belief_entries(cluster.joint_states());
+  description->set_work_per_case(cluster.engine().work_per_case());
+  description->set_lanes(cluster.engine().lanes());
+}
+
+void Interpreter::Report(v1::GetStatusResponse* status) const {
+  for (v1::Stale& stale : live_->Stale()) *status->add_stale() = std::move(stale);
+  const bool ready = absl::c_all_of(status->stale(), [](const auto& s) { return s.has_since(); });
+  status->set_phase(ready ? v1::PHASE_READY : v1::PHASE_COMPILED);
+  if (const std::optional<absl::Time> time = live_->communicated_at()) {
+    *status->mutable_communicated_at() = ToTimestamp(*time);
+  }
+}
+
+}  // namespace sepset

@@ -1,0 +1,45 @@
+// Sensor interpretation under one compilation: the live station, the batches under way, and the
+// answers that the owner gets from them.
+#pragma once
+
+#include <memory>
+
+#include "agent/inference/batches.h"
+#include "agent/sensing/station.h"
+
+namespace sepset {
+
+// Thread-safe.
+class Interpreter {
+ public:
+  // `epoch` is the live station's.
+  Interpreter(std::shared_ptr<Field> field, uint64_t epoch, Station::EvidenceSource evidence);
+
+  Field& field() const { return *field_; }
+  Station& live() const { return *live_; }
+  // The live station for 0. The error is fit for a neighbour or the coordinator.
+  absl::StatusOr<std::shared_ptr<Station>> Find(uint64_t batch) const;
+
+  // An explanation is of this agent's variables, with the other agents' summed out.
+  absl::Status Query(const std::vector<VariableId>& variables, bool explain,
+                     v1::QueryResponse* response) const;
+  absl::Status LoadCases(const v1::LoadCasesRequest& request);
+  absl::Status TakeAnswers(uint64_t batch, v1::TakeAnswersResponse* response);
+
+  // Each adds what is particular to this mode.
+  void Describe(v1::DescribeResponse* description) const;
+  void Report(v1::GetStatusResponse* status) const;
+
+ private:
+  struct Batch {
+    std::shared_ptr<Station> station;
+    std::vector<VariableId> queried;
+    bool explain = false;
+  };
+
+  const std::shared_ptr<Field> field_;
+  const std::shared_ptr<Station> live_;
+  Batches<Batch> batches_;
+};
+
+}  // namespace sepset

@@ -1,0 +1,313 @@
+#include "agent/sensing/station.h"
+
+#include <absl/algorithm/container.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "agent/inference/wire.h"
+#include "agent/sensing/letter_wire.h"
+#include "agent/store.h"
+
+namespace sepset {
+namespace {
+
+constexpr absl::Duration kRetryPeriod = absl::Seconds(1);
+// Of one message, unless a single vector has more.
+constexpr size_t kMaxEntriesSent = 1 << 24;
+// Of one link. Writing more would hold up the readings, and neighbours send it again anyway.
+constexpr size_t kMaxEntriesSaved = 1 << 22;
+
+// How long a link must rest after a message.
+absl::Duration Price(const v1::Sensing& policy, const Message& message) {
+  const auto share = [](double amount, double budget) { return budget > 0 ? amount / budget : 0; };
+  return absl::Seconds(std::max(share(1, policy.messages_per_second()),
+                                share(message.ByteSizeLong(), policy.bytes_per_second())));
+}
+
+// By agent, its data among these vectors, or null.
+std::vector<const Source*> SourcesIn(const std::vector<Factor>& factors, size_t agents) {
+  std::vector<const Source*> sources(agents);
+  for (const Factor& factor : factors) {
+    for (const Source& source : factor->dataset) sources[source.agent] = &source;
+  }
+  return sources;
+}
+
+}  // namespace
+
+Station::Station(std::shared_ptr<Field> field, uint64_t epoch, EvidenceSource evidence,
+                 uint64_t batch, bool explain)
+    : field_(std::move(field)),
+      epoch_(epoch),
+      evidence_(std::move(evidence)),
+      batch_(batch),
+      explain_(explain),
+      entries_(field_->cluster().joint_states() * evidence_()->size() * (explain ? 2 : 1)),
+      sepsets_(field_->agents().size(), field_->filters(), epoch),
+      lines_(field_->filters().size()) {}
+
+void Station::NotifyChange() const {
+  const AgentOptions& options = field_->neighbourhood().options();
+  if (batch_ == 0 && options.on_change) options.on_change();
+}
+
+Station::Own Station::CurrentOwn() {
+  const std::lock_guard lock(own_mutex_);
+  std::shared_ptr<const Cases> evidence = evidence_();
+  if (evidence == own_.evidence) return own_;
+
+  const bool holds_back = batch_ == 0 && field_->settings().threshold() > 0;
+  EventsVector vector{.dataset = {{field_->self(), {epoch_, ++revision_}, Now(), holds_back}}};
+  if (explain_ || !evidence->findings.empty() || !evidence->likelihoods.empty()) {
+    vector.logs = field_->cluster().Likelihoods(*evidence, Semiring::kSum);
+  }
+  if (explain_) {
+    const Logs best = field_->cluster().Likelihoods(*evidence, Semiring::kMax);
+    vector.logs.insert(vector.logs.end(), best.begin(), best.end());
+  }
+  own_ = {std::move(evidence), std::make_shared<const EventsVector>(std::move(vector))};
+  return own_;
+}
+
+void Station::Publish(double threshold) {
+  const Factor own = CurrentOwn().vector;
+  std::unique_lock lock(mutex_);
+  const Factor last = sepsets_.published();
+  lock.unlock();
+  if (own == last || (last != nullptr && threshold > 0 &&
+                      field_->cluster().Change(last->logs, own->logs) <= threshold)) {
+    return;
+  }
+  lock.lock();
+  // Another link's thread may have got there first, with a later version.
+  const Factor& now = sepsets_.published();
+  if (now == nullptr || now->dataset[0].version < own->dataset[0].version) sepsets_.Publish(own);
+}
+
+absl::Time Station::Send(int link, absl::Time deadline) {
+  Line& line = lines_[link];
+  const std::lock_guard busy(line.busy);
+  if (const std::lock_guard lock(mutex_); Now() < line.free_at()) return line.free_at();
+  Publish(field_->settings().threshold());
+  Deliver({link}, deadline);
+  const std::lock_guard lock(mutex_);
+  return sepsets_.Due(link) ? line.free_at() : absl::InfiniteFuture();
+}
+
+void Station::Flush(const v1::CommunicateRequest& request, v1::CommunicateResponse* response,
+                    absl::Time deadline) {
+  const Neighbourhood& neighbourhood = field_->neighbourhood();
+  std::vector<int> links;
+  std::vector<std::unique_lock<std::mutex>> busy;
+  for (int link = 0; link < neighbourhood.size(); ++link) {
+    const std::string& neighbour = neighbourhood.link(link).neighbour();
+    if (absl::c_linear_search(request.unreachable(), neighbour)) {
+      Note(link, Unavailable("{} cannot be reached", neighbour));
+    } else {
+      links.push_back(link);
+      busy.emplace_back(lines_[link].busy);
+    }
+  }
+  Publish(/*threshold=*/0);
+  Deliver(links, deadline);
+
+  const std::lock_guard lock(mutex_);
+  response->set_messages(messages_);
+  for (const int link : links) {
+    if (!lines_[link].failure.ok()) {
+      response->add_unreachable(neighbourhood.link(link).neighbour());
+    } else if (sepsets_.Due(link)) {
+      response->set_pending(true);
+    }
+  }
+}
+
+void Station::Deliver(const std::vector<int>& links, absl::Time deadline) {
+  const std::vector<absl::Status> compared = field_->ComparePriors(links, deadline);
+  std::vector<Exchange<v1::ShareVectorsRequest, v1::ShareVectorsResponse>> exchanges;
+  std::vector<Letter> letters;
+  for (size_t i = 0; i < links.size(); ++i) {
+    if (!compared[i].ok()) {
+      Note(links[i], compared[i]);
+      continue;
+    }
+    std::unique_lock lock(mutex_);
+    std::optional<Letter> letter =
+        sepsets_.Tell(links[i], std::max<size_t>(1, kMaxEntriesSent / entries_));
+    lock.unlock();
+    if (!letter) continue;
+    auto& exchange = exchanges.emplace_back();
+    exchange.link = links[i];
+    exchange.request.set_batch(batch_);
+    WriteLetter(*field_, *letter, &exchange.request);
+    letters.push_back(*std::move(letter));
+  }
+
+  const absl::Time sent_at = Now();
+  field_->neighbourhood().CallAll(exchanges, deadline);
+  for (size_t i = 0; i < exchanges.size(); ++i) {
+    const auto& [link, request, response, status] = exchanges[i];
+    Note(link, status);
+    if (!status.ok()) continue;
+    const absl::Duration rest = Price(field_->settings(), request);
+    const std::lock_guard lock(mutex_);
+    ++messages_;
+    lines_[link].affordable_at = sent_at + rest;
+    if (response.incomplete()) {
+      sepsets_.Forget(link);
+    } else {
+      sepsets_.Acknowledge(link, std::move(letters[i]), response.epoch());
+    }
+  }
+}
+
+void Station::Note(int link, const absl::Status& outcome) {
+  Line& line = lines_[link];
+  {
+    const std::lock_guard lock(mutex_);
+    line.retry_at = outcome.ok() ? absl::InfinitePast() : Now() + kRetryPeriod;
+    if (!outcome.ok()) sepsets_.Doubt(link);
+    if (std::exchange(line.failure, outcome).ok() == outcome.ok()) return;
+  }
+  NotifyChange();
+}
+
+absl::Status Station::Answer(int link, const v1::ShareVectorsRequest& request,
+                             v1::ShareVectorsResponse* response) {
+  if (!field_->compared(link)) {
+    return FailedPrecondition("{} has yet to compare priors with {}",
+                              field_->neighbourhood().name(),
+                              field_->neighbourhood().link(link).neighbour());
+  }
+  SEPSET_ASSIGN_OR_RETURN(const Letter letter, ReadLetter(*field_, link, entries_, request));
+  response->set_epoch(epoch_);
+  {
+    const std::lock_guard lock(mutex_);
+    ++messages_;
+    Line& line = lines_[link];
+    line.retry_at = absl::InfinitePast();
+    response->set_incomplete(!sepsets_.Hear(link, letter));
+    if (!response->incomplete()) {
+      line.heard = true;
+      line.heard_at = Now();
+    }
+  }
+  NotifyChange();
+  return absl::OkStatus();
+}
+
+std::vector<v1::Stale> Station::StaleAmong(const std::vector<Factor>& cover) const {
+  const size_t agents = field_->agents().size();
+  const std::vector<const Source*> sources = SourcesIn(cover, agents);
+  std::map<int, std::optional<absl::Time>> since;
+  for (size_t link = 0; link < lines_.size(); ++link) {
+    const LinkFilter& filter = field_->filters()[link];
+    for (int agent = 0; agent < agents; ++agent) {
+      if (filter.takes[agent] && sources[agent] == nullptr) since[agent] = std::nullopt;
+    }
+    const Line& line = lines_[link];
+    const Source* neighbour = sources[filter.neighbour];
+    if (!filter.takes[filter.neighbour] || neighbour == nullptr) continue;
+    if (!line.heard || !line.failure.ok()) {
+      since[filter.neighbour] =
+          std::max(neighbour->as_of, line.heard_at.value_or(neighbour->as_of));
+    }
+  }
+  std::vector<v1::Stale> stale;
+  for (const auto& [agent, time] : since) {
+    stale.emplace_back().set_agent(field_->agents()[agent]);
+    if (time) *stale.back().mutable_since() = ToTimestamp(*time);
+  }
+  return stale;
+}
+
+std::vector<v1::Stale> Station::Stale() const {
+  const std::lock_guard lock(mutex_);
+  return StaleAmong(sepsets_.Cover());
+}
+
+Station::Knowledge Station::Know() {
+  Own own = CurrentOwn();
+  Knowledge knowledge{.evidence = std::move(own.evidence), .own = std::move(own.vector)};
+  bool exact = false;
+  {
+    const std::lock_guard lock(mutex_);
+    knowledge.others = sepsets_.Cover();
+    knowledge.stale = StaleAmong(knowledge.others);
+    exact = knowledge.stale.empty() && !sepsets_.Behind();
+  }
+  std::vector<const Source*> sources = SourcesIn(knowledge.others, field_->agents().size());
+  sources[field_->self()] = knowledge.own->dataset.data();
+  for (int agent = 0; agent < sources.size(); ++agent) {
+    if (sources[agent] == nullptr) {
+      knowledge.coverage.add_missing(field_->agents()[agent]);
+      continue;
+    }
+    *knowledge.coverage.add_sources() = WriteSource(*field_, *sources[agent]);
+    if (sources[agent]->holds_back && agent != field_->self()) exact = false;
+  }
+  knowledge.coverage.set_exact(exact && knowledge.coverage.missing().empty());
+  return knowledge;
+}
+
+std::optional<absl::Time> Station::communicated_at() const {
+  const std::lock_guard lock(mutex_);
+  if (lines_.empty()) return std::nullopt;
+  // An unset time sorts first.
+  return std::ranges::min_element(lines_, {}, &Line::heard_at)->heard_at;
+}
+
+absl::Status Station::Maintain() {
+  Store* const store = field_->neighbourhood().options().store;
+  absl::Status status;
+  for (int link = 0; link < lines_.size() && store != nullptr; ++link) {
+    status.Update(Save(link, *store));
+  }
+  const std::lock_guard lock(mutex_);
+  for (const Line& line : lines_) status.Update(line.failure);
+  return status;
+}
+
+absl::Status Station::Save(int link, Store& store) {
+  Line& line = lines_[link];
+  v1::StoredBelief stored;
+  std::vector<Factor> held;
+  {
+    const std::lock_guard lock(mutex_);
+    held = sepsets_.HeldFrom(link);
+    if (!line.heard || held == line.saved) return absl::OkStatus();
+    *stored.mutable_heard_at() = ToTimestamp(*line.heard_at);
+  }
+  stored.set_compilation(field_->neighbourhood().compilation());
+  stored.set_neighbour(field_->neighbourhood().link(link).neighbour());
+  for (const Factor& one : held) {
+    if (held.size() * entries_ > kMaxEntriesSaved) break;
+    *stored.add_vectors() = WriteVector(*field_, {one->dataset, {one}});
+  }
+  SEPSET_RETURN_IF_ERROR(store.SaveBelief(stored));
+  line.saved = std::move(held);
+  return absl::OkStatus();
+}
+
+void Station::Restore(std::span<const v1::StoredBelief> stored) {
+  const Neighbourhood& neighbourhood = field_->neighbourhood();
+  const AgentSet nobody(field_->agents().size());
+  const std::lock_guard lock(mutex_);
+  for (const v1::StoredBelief& record : stored) {
+    const int link = neighbourhood.LinkTo(record.neighbour());
+    if (link == kNoLink || record.compilation() != neighbourhood.compilation()) continue;
+    // Of epoch 0, so that any real letter replaces it.
+    Letter letter{.stamp = {0, 1}, .without = nobody, .apart = nobody};
+    for (const v1::EventsVector& message : record.vectors()) {
+      // One that is damaged is as good as never heard, and answers say so.
+      absl::StatusOr<Letter::Vector> vector = ReadVector(*field_, link, entries_, message);
+      if (vector.ok()) letter.vectors.push_back(*std::move(vector));
+    }
+    sepsets_.Hear(link, letter);
+    lines_[link].heard_at = FromTimestamp(record.heard_at());
+  }
+}
+
+}  // namespace sepset

@@ -1,0 +1,251 @@
+#include "agent/sensing/virtual_sepsets.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace sepset {
+namespace {
+
+using std::ranges::all_of;
+using std::ranges::any_of;
+using std::ranges::none_of;
+
+// Raises each agent's entry to its version in the dataset.
+void Raise(std::vector<DataVersion>& versions, const Dataset& dataset) {
+  for (const Source& source : dataset) {
+    versions[source.agent] = std::max(versions[source.agent], source.version);
+  }
+}
+
+std::vector<DataVersion> VersionsIn(const Dataset& dataset, int agents) {
+  std::vector<DataVersion> versions(agents);
+  Raise(versions, dataset);
+  return versions;
+}
+
+auto In(const AgentSet& agents) {
+  return [&agents](const Source& source) -> bool { return agents[source.agent]; };
+}
+
+bool HasVector(const std::optional<Letter>& letter, const Dataset& dataset) {
+  return letter && std::ranges::count(letter->vectors, dataset, &Letter::Vector::dataset) > 0;
+}
+
+}  // namespace
+
+VirtualSepsets::VirtualSepsets(int agents, const std::vector<LinkFilter>& filters, uint64_t epoch)
+    : agents_(agents), epoch_(epoch), singles_(agents), apart_(agents) {
+  ends_.reserve(filters.size());
+  for (const LinkFilter& filter : filters) {
+    ends_.push_back({.filter = filter,
+                     .known = std::vector<DataVersion>(agents),
+                     .without = AgentSet(agents),
+                     .apart = AgentSet(agents)});
+  }
+}
+
+bool VirtualSepsets::Hear(int link, const Letter& letter) {
+  End& end = ends_[link];
+  if (letter.stamp <= end.stamp) return true;
+
+  std::vector<Factor> singles;
+  std::vector<Factor> products;
+  for (const auto& [dataset, factors] : letter.vectors) {
+    Factor factor = factors.empty() ? nullptr : factors.front();
+    if (dataset.size() == 1) {
+      const Factor& held = singles_[dataset[0].agent].factor;
+      if (held != nullptr && held->dataset[0].version >= dataset[0].version) {
+        // Data that happened to come by a detour first is from now on left to its own agent.
+        if (dataset[0].agent == end.filter.neighbour) singles.push_back(held);
+        continue;
+      }
+    }
+    for (const Factor& held : end.products) {
+      if (held->dataset == dataset) factor = held;
+    }
+    if (factor == nullptr) return false;
+    (dataset.size() == 1 ? singles : products).push_back(std::move(factor));
+  }
+
+  for (const Factor& single : singles) singles_[single->dataset[0].agent] = {single, link};
+  end.products = std::move(products);
+  end.stamp = letter.stamp;
+  end.known = VersionsIn(letter.offered, agents_);
+  for (const Letter::Vector& vector : letter.vectors) Raise(end.known, vector.dataset);
+  end.without = letter.without;
+  end.apart = letter.apart;
+  if (letter.stamp.epoch > end.told_epoch) end.told.reset();
+  SetApart();
+  ChooseCover();
+  return true;
+}
+
+void VirtualSepsets::SetApart() {
+  AgentSet seen(agents_);
+  for (int link = 0; link < ends_.size(); ++link) {
+    for (const Factor& product : ends_[link].products) {
+      for (const Source& source : product->dataset) {
+        // A link's own earlier single is no overlap: its product has grown out of that.
+        const Held& single = singles_[source.agent];
+        const bool rival =
+            single.factor != nullptr &&
+            (single.link != link || single.factor->dataset[0].version > source.version);
+        if (rival || seen[source.agent]) apart_[source.agent] = true;
+        seen[source.agent] = true;
+      }
+      for (const End& onward : ends_) {
+        const auto wanted = [&](const Source& source) { return onward.Wants(source); };
+        if (&onward == &ends_[link] || none_of(product->dataset, wanted)) continue;
+        for (const Source& source : product->dataset) {
+          if (!wanted(source) || onward.apart[source.agent]) apart_[source.agent] = true;
+        }
+      }
+    }
+  }
+}
+
+// What is up to date comes first, then what is not about to be resent, then what holds the most.
+void VirtualSepsets::ChooseCover() {
+  std::vector<Held> held;
+  for (int link = 0; link < ends_.size(); ++link) {
+    for (const Factor& product : ends_[link].products) held.push_back({product, link});
+  }
+  std::ranges::copy_if(singles_, std::back_inserter(held),
+                       [](const Held& single) { return single.factor != nullptr; });
+  std::vector<DataVersion> newest(agents_);
+  for (const Held& candidate : held) Raise(newest, candidate.factor->dataset);
+  const auto outdated = [&](const Source& source) { return source.version < newest[source.agent]; };
+  std::ranges::stable_sort(held, {}, [&](const Held& candidate) {
+    const Dataset& dataset = candidate.factor->dataset;
+    return std::tuple(any_of(dataset, outdated), dataset.size() > 1 && any_of(dataset, In(apart_)),
+                      -std::ssize(dataset));
+  });
+
+  cover_.clear();
+  AgentSet covered(agents_);
+  for (Held& candidate : held) {
+    if (any_of(candidate.factor->dataset, In(covered))) continue;
+    for (const Source& source : candidate.factor->dataset) covered[source.agent] = true;
+    cover_.push_back(std::move(candidate));
+  }
+}
+
+Letter VirtualSepsets::Compose(int link) const {
+  const End& end = ends_[link];
+  const auto wanted = [&](const Source& source) { return end.Wants(source); };
+  Letter letter{.vectors = {{}}};
+  const auto add = [&](const Factor& factor) {
+    const Dataset& dataset = factor->dataset;
+    if (all_of(dataset, wanted) && none_of(dataset, In(end.apart))) {
+      Letter::Vector& cumulative = letter.vectors.front();
+      cumulative.dataset.insert(cumulative.dataset.end(), dataset.begin(), dataset.end());
+      cumulative.factors.push_back(factor);
+    } else if (any_of(dataset, wanted) && all_of(dataset, In(end.filter.passes))) {
+      // A product that is yet to be resent in parts is still better than nothing.
+      letter.vectors.push_back({dataset, {factor}});
+    } else {
+      std::ranges::copy_if(dataset, std::back_inserter(letter.offered), In(end.filter.passes));
+    }
+  };
+  if (own_ != nullptr) add(own_);
+  for (const Held& held : cover_) {
+    if (held.link != link || held.factor->dataset.size() == 1) add(held.factor);
+  }
+
+  std::ranges::sort(letter.vectors.front().dataset, {}, &Source::agent);
+  std::erase_if(letter.vectors,
+                [](const Letter::Vector& vector) { return vector.dataset.empty(); });
+  std::ranges::sort(letter.offered, {}, &Source::agent);
+  AddRequests(link, letter);
+  return letter;
+}
+
+void VirtualSepsets::AddRequests(int link, Letter& letter) const {
+  const End& end = ends_[link];
+  letter.without.resize(agents_);
+  for (const Held& held : cover_) {
+    if (held.link == link) continue;
+    for (const Source& source : held.factor->dataset) {
+      // No path brings a neighbour's own data sooner than its link.
+      letter.without[source.agent] = end.filter.takes[source.agent] &&
+                                     source.agent != end.filter.neighbour &&
+                                     source.version >= end.known[source.agent];
+    }
+  }
+  letter.apart.resize(agents_);
+  for (int agent = 0; agent < agents_; ++agent) {
+    letter.apart[agent] = apart_[agent] && end.filter.takes[agent];
+  }
+}
+
+bool VirtualSepsets::IsNews(const End& end, const Letter& letter) const {
+  if (!end.told || end.in_doubt) return true;
+  const Letter& told = *end.told;
+  const auto was_told = [&](const Letter::Vector& one) { return HasVector(end.told, one.dataset); };
+  if (letter.without != told.without || letter.apart != told.apart ||
+      letter.vectors.size() != told.vectors.size() || !all_of(letter.vectors, was_told)) {
+    return true;
+  }
+  // A newer offer is no news to a neighbour that has that version itself.
+  const std::vector<DataVersion> before = VersionsIn(told.offered, agents_);
+  const std::vector<DataVersion> now = VersionsIn(letter.offered, agents_);
+  for (int agent = 0; agent < agents_; ++agent) {
+    if (now[agent] < before[agent] || now[agent] > std::max(before[agent], end.known[agent])) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool VirtualSepsets::Due(int link) const { return IsNews(ends_[link], Compose(link)); }
+
+std::optional<Letter> VirtualSepsets::Tell(int link, int max_fresh) {
+  End& end = ends_[link];
+  Letter letter = Compose(link);
+  if (!IsNews(end, letter)) return std::nullopt;
+  letter.stamp = {epoch_, ++end.letters};
+  for (Letter::Vector& vector : std::exchange(letter.vectors, {})) {
+    if (HasVector(end.told, vector.dataset)) {
+      letter.vectors.push_back({std::move(vector.dataset)});
+    } else if (max_fresh-- > 0) {
+      letter.vectors.push_back(std::move(vector));
+    }
+  }
+  return letter;
+}
+
+void VirtualSepsets::Acknowledge(int link, Letter letter, uint64_t epoch) {
+  End& end = ends_[link];
+  for (Letter::Vector& vector : letter.vectors) vector.factors.clear();
+  end.told = std::move(letter);
+  end.told_epoch = epoch;
+  end.in_doubt = false;
+  // The neighbour has restarted since.
+  if (epoch < end.stamp.epoch) end.told.reset();
+}
+
+std::vector<Factor> VirtualSepsets::Cover() const {
+  std::vector<Factor> factors;
+  factors.reserve(cover_.size());
+  for (const Held& held : cover_) factors.push_back(held.factor);
+  return factors;
+}
+
+bool VirtualSepsets::Behind() const {
+  std::vector<DataVersion> used(agents_);
+  for (const Held& held : cover_) Raise(used, held.factor->dataset);
+  return any_of(ends_, [&](const End& end) {
+    return !std::ranges::equal(end.known, used, std::ranges::less_equal());
+  });
+}
+
+std::vector<Factor> VirtualSepsets::HeldFrom(int link) const {
+  std::vector<Factor> factors = ends_[link].products;
+  for (const Held& single : singles_) {
+    if (single.link == link) factors.push_back(single.factor);
+  }
+  return factors;
+}
+
+}  // namespace sepset

@@ -1,0 +1,116 @@
+// An agent's ends of its links, which decide whose data it uses and what it sends (section 3 of
+// Carver's "Efficient Approximate Inference in Distributed Bayesian Networks for MAS-based Sensor
+// Interpretation"). No numbers are read here, only dataset vectors.
+//
+// The agent uses a cover: vectors with disjoint datasets, chosen from all that it holds. So nothing
+// counts twice, whatever arrives. Over each link it sends the product of as much of the cover as
+// the link's filter passes. On a tree that is all there is to it.
+//
+// On a loop the same data comes by two links. The receiver then asks one of them to resend
+// `without` it. A sender that holds that data only inside a product cannot, and asks in turn for it
+// to come `apart`, in a vector of its own. Data once apart stays so and only ever gets newer, which
+// is why the requests die down. A link that leaves data out still offers its version, and is asked
+// for it again as soon as that is newer: so the quickest path delivers, and a broken one is
+// replaced without any timeout.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "agent/sensing/events_vector.h"
+
+namespace sepset {
+
+// A set of agents.
+using AgentSet = std::vector<bool>;
+
+struct LinkFilter {
+  int neighbour = 0;
+  AgentSet passes;  // Never the neighbour.
+  AgentSet takes;   // Never this agent.
+};
+
+// All that one end of a link has to say. It replaces every earlier letter.
+struct Letter {
+  struct Vector {
+    Dataset dataset;
+    // To be multiplied; on arrival there is one. None if the receiver has the vector already.
+    std::vector<Factor> factors;
+  };
+
+  DataVersion stamp;  // The sender's epoch, and the letter's number in it.
+  std::vector<Vector> vectors;
+  Dataset offered;
+  AgentSet without;
+  AgentSet apart;
+};
+
+// Not thread-safe.
+class VirtualSepsets {
+ public:
+  VirtualSepsets(int agents, const std::vector<LinkFilter>& filters, uint64_t epoch);
+
+  // The version of this agent's own data that its neighbours are to have.
+  void Publish(Factor own) { own_ = std::move(own); }
+  const Factor& published() const { return own_; }
+
+  // Ignores a late letter. Returns false, and takes nothing, if one repeats a vector not held here.
+  bool Hear(int link, const Letter& letter);
+
+  // Nothing if the neighbour has nothing to learn. Past `max_fresh` vectors that are new to it, the
+  // others wait for the next letter.
+  std::optional<Letter> Tell(int link, int max_fresh);
+  bool Due(int link) const;
+  // What became of the last letter: taken in this epoch of the neighbour, refused as incomplete, or
+  // unknown.
+  void Acknowledge(int link, Letter letter, uint64_t epoch);
+  void Forget(int link) { ends_[link].told.reset(); }
+  void Doubt(int link) { ends_[link].in_doubt = true; }
+
+  // The other agents' data that is in use.
+  std::vector<Factor> Cover() const;
+  // Whether the cover lacks a version that some neighbour has spoken of.
+  bool Behind() const;
+  // All that is held of what came over a link.
+  std::vector<Factor> HeldFrom(int link) const;
+
+ private:
+  struct Held {
+    Factor factor;
+    int link = -1;
+  };
+  struct End {
+    LinkFilter filter;
+    // From the neighbour's last letter.
+    DataVersion stamp;
+    std::vector<Factor> products;    // Its vectors with several sources.
+    std::vector<DataVersion> known;  // By agent: what it sent or offered.
+    AgentSet without;
+    AgentSet apart;
+    // The last letter that it acknowledged, without the numbers.
+    std::optional<Letter> told;
+    uint64_t told_epoch = 0;
+    bool in_doubt = false;
+    uint64_t letters = 0;
+
+    bool Wants(const Source& source) const {
+      return filter.passes[source.agent] && !without[source.agent];
+    }
+  };
+
+  void SetApart();
+  void ChooseCover();
+  Letter Compose(int link) const;
+  void AddRequests(int link, Letter& letter) const;
+  bool IsNews(const End& end, const Letter& letter) const;
+
+  const int agents_;
+  const uint64_t epoch_;
+  std::vector<End> ends_;
+  Factor own_;
+  std::vector<Held> singles_;  // By agent: the newest vector of its data alone.
+  AgentSet apart_;
+  std::vector<Held> cover_;
+};
+
+}  // namespace sepset

@@ -1,0 +1,25 @@
+// What an answer of sensor interpretation says beyond its posteriors, as both programs print it.
+#pragma once
+
+#include <absl/time/time.h>
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "common/cli/answer_format.h"
+#include "sepset/v1/owner.pb.h"
+
+namespace sepset {
+
+// Events, each with its state.
+using EventStates = std::span<const std::pair<std::string_view, std::string_view>>;
+
+// Whose data is used, how old it is at `now`, and whether that is exact.
+Remarks DescribeCoverage(const v1::Coverage& coverage, absl::Time now);
+
+// The maximum a posteriori interpretation, followed by the remarks on its coverage.
+Remarks DescribeInterpretation(EventStates events, double probability, const Remarks& coverage);
+
+}  // namespace sepset

@@ -1,0 +1,38 @@
+// What is particular to the cases of a sensing system.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "common/model/evidence.h"
+#include "coordinator/batch/catalogue.h"
+
+namespace sepset {
+
+// An event that is observed is known to every agent, whichever data reaches it. A finding, unlike a
+// likelihood, may be counted any number of times.
+void DealToEveryCopy(const Catalogue& catalogue, const Finding& finding,
+                     std::vector<v1::LoadCasesRequest>& requests);
+
+// Adds each agent's interpretation and coverage to the answers of one batch. It does nothing in the
+// exact mode.
+class Interpretations {
+ public:
+  // `catalogue` must outlive the object.
+  Interpretations(const Catalogue& catalogue, std::span<const v1::TakeAnswersResponse> answers);
+
+  // False if the case is impossible, which need not show at every agent.
+  bool Complete(std::span<const v1::TakeAnswersResponse> answers, int index,
+                CaseAnswer& answer) const;
+
+ private:
+  struct Part {
+    std::vector<const v1::DescribeResponse::Variable*> decided;
+    Remarks coverage;
+  };
+
+  std::vector<Part> parts_;
+  bool exact_ = true;
+};
+
+}  // namespace sepset

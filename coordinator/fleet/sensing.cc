@@ -1,0 +1,131 @@
+#include "coordinator/fleet/sensing.h"
+
+#include <absl/algorithm/container.h>
+
+#include <map>
+#include <set>
+#include <utility>
+
+#include "common/topology/sensing.h"
+
+namespace sepset {
+namespace {
+
+// Of all that two agents must agree on, in whatever order the file gives it.
+uint64_t FieldDigest(const System& system, const std::vector<Flow>& flows) {
+  std::set<std::string> facts;
+  for (const std::string& event : system.sensing->events) facts.insert("event " + event);
+  for (const System::Agent& agent : system.agents) facts.insert("agent " + agent.name);
+  uint64_t digest = 0;
+  const auto add = [&](const std::string& fact) { digest += std::hash<std::string>()(fact); };
+  absl::c_for_each(facts, add);
+  const auto add_flow = [&](const std::string& from, const std::string& to, const auto& sources) {
+    add(fmt::format("link {} {}", from, to));
+    for (const int source : sources) {
+      add(fmt::format("flow {} {} {}", from, to, system.agents[source].name));
+    }
+  };
+  for (size_t link = 0; link < flows.size(); ++link) {
+    add_flow(system.links[link].a, system.links[link].b, flows[link].from_a);
+    add_flow(system.links[link].b, system.links[link].a, flows[link].from_b);
+  }
+  return digest;
+}
+
+v1::Sensing SettingsOf(const System& system, const std::string& agent) {
+  const System::Sensing& sensing = *system.sensing;
+  const auto found = sensing.roles.find(agent);
+  const auto role = found == sensing.roles.end() ? System::Sensing::Role() : found->second;
+  v1::Sensing settings;
+  settings.mutable_events()->Assign(sensing.events.begin(), sensing.events.end());
+  for (const System::Agent& each : system.agents) settings.add_agents(each.name);
+  for (const std::string& event : role.decides.value_or(sensing.events))
+    settings.add_decides(event);
+  const System::Sensing::SendPolicy policy = role.send.value_or(sensing.send);
+  settings.set_threshold(policy.threshold);
+  settings.set_messages_per_second(policy.messages_per_second);
+  settings.set_bytes_per_second(policy.bytes_per_second);
+  return settings;
+}
+
+}  // namespace
+
+absl::Status AddSensing(const System& system, std::vector<v1::ConfigureRequest>& configurations) {
+  SEPSET_ASSIGN_OR_RETURN(const std::vector<Flow> flows, PlanFlows(system));
+  const uint64_t digest = FieldDigest(system, flows);
+  std::map<std::string_view, v1::Sensing*> by_name;
+  for (v1::ConfigureRequest& request : configurations) {
+    *request.mutable_sensing() = SettingsOf(system, request.agent());
+    request.mutable_sensing()->set_field(digest);
+    by_name[request.agent()] = request.mutable_sensing();
+    for (v1::ConfigureRequest::Link& link : *request.mutable_links()) {
+      *link.mutable_shared() = request.sensing().events();
+    }
+  }
+  // Each agent's links are in the system's order.
+  const auto add = [&](const std::string& agent, const auto& passes, const auto& takes) {
+    v1::Sensing::Filter& filter = *by_name.at(agent)->add_filters();
+    for (const int source : passes) filter.add_passes(system.agents[source].name);
+    for (const int source : takes) filter.add_takes(system.agents[source].name);
+  };
+  for (size_t link = 0; link < flows.size(); ++link) {
+    add(system.links[link].a, flows[link].from_a, flows[link].from_b);
+    add(system.links[link].b, flows[link].from_b, flows[link].from_a);
+  }
+  return absl::OkStatus();
+}
+
+// A message may make work for an agent that has already answered in its round. So all is quiet only
+// when a whole round has passed in which no agent's count of messages rose.
+absl::Status Settle(const Fleet& fleet, uint64_t batch) {
+  Attendance control(fleet.control());
+  v1::CommunicateRequest request;
+  request.set_batch(batch);
+  std::vector<absl::Status> failures;
+  // An offer, a request and the data take a round each, on every link of a path.
+  const int enough_rounds = 3 * fleet.size() + 3;
+  uint64_t last_messages = 0;
+  for (int round = 1;; ++round) {
+    const auto responses = fleet.TryEach<v1::CommunicateResponse>(control, Same(request));
+    request.clear_unreachable();
+    for (const auto& [agent, cause] : control.absent()) request.add_unreachable(agent);
+    failures.clear();
+    uint64_t messages = 0;
+    bool pending = false;
+    for (int agent = 0; agent < fleet.size(); ++agent) {
+      if (!responses[agent].ok()) {
+        failures.push_back(responses[agent].status());
+        continue;
+      }
+      messages += responses[agent]->messages();
+      pending |= responses[agent]->pending();
+      for (const std::string& neighbour : responses[agent]->unreachable()) {
+        if (control.absent().contains(neighbour)) continue;
+        failures.push_back(
+            Unavailable("{} could not send to {}: `sepset-agent status` there gives the cause",
+                        fleet.name(agent), neighbour));
+      }
+    }
+    const bool quiet = std::exchange(last_messages, messages) == messages && !pending && round > 1;
+    if (quiet || (batch == 0 && round == enough_rounds)) break;
+  }
+  const absl::Status status = Fleet::Combine(failures);
+  if (status.ok() || batch != 0 || last_messages == 0) return status;
+  return Unavailable("{}\nthe other agents have communicated, and their answers say what is stale",
+                     MessageOf(status));
+}
+
+void Attendance::CallAll(std::span<Call> calls, absl::Time deadline) {
+  std::vector<Call> made;
+  std::ranges::copy_if(calls, std::back_inserter(made),
+                       [&](const Call& call) { return !absent_.contains(call.agent); });
+  transport_.CallAll(made, deadline);
+  auto result = made.begin();
+  for (Call& call : calls) {
+    const auto known = absent_.find(call.agent);
+    call.status = known == absent_.end() ? (result++)->status : known->second;
+    if (absl::IsUnavailable(call.status)) absent_.emplace(call.agent, call.status);
+  }
+}
+
+}  // namespace sepset

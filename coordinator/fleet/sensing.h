@@ -1,0 +1,36 @@
+// The coordinator's part in sensor interpretation. The agents need no leader, so it only tells each
+// its place, and can wait for their messages to die down.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "coordinator/fleet/compile.h"
+
+namespace sepset {
+
+// Adds each agent's events, filters and send policy to its configuration.
+absl::Status AddSensing(const System& system, std::vector<v1::ConfigureRequest>& configurations);
+
+// Has every agent send what is pending, until nothing is. For the live readings, batch 0, it also
+// stops once all that was known at the start has had time to spread.
+absl::Status Settle(const Fleet& fleet, uint64_t batch);
+
+// Stands in for a transport, and does not wait again for an agent that it has failed to reach.
+class Attendance : public Transport {
+ public:
+  explicit Attendance(Transport& transport) : transport_(transport) {}
+
+  // Not thread-safe.
+  void CallAll(std::span<Call> calls, absl::Time deadline) override;
+  // Why each of those agents is absent.
+  const std::map<std::string, absl::Status, std::less<>>& absent() const { return absent_; }
+
+ private:
+  Transport& transport_;
+  std::map<std::string, absl::Status, std::less<>> absent_;
+};
+
+}  // namespace sepset
