@@ -5,7 +5,7 @@ include(GNUInstallDirs)
 
 install(TARGETS sepset sepset-agent)
 # Not with the manual, which slim container images leave out.
-install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/sepset)
+install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/sepset PATTERN *.key EXCLUDE)
 install(DIRECTORY proto/sepset DESTINATION ${CMAKE_INSTALL_DATADIR}/sepset/proto
         FILES_MATCHING PATTERN *.proto)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
@@ -23,6 +23,7 @@ set(CPACK_PACKAGE_DESCRIPTION
 The agents exchange beliefs about the variables that they share, and get the
 answers that one central model would give. This package holds the agent and
 the coordinator.")
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/deploy/debian/permissions.cmake)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

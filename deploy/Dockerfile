@@ -10,7 +10,7 @@ COPY scripts/setup scripts/packages.txt scripts/
 RUN [ -n "$PACKAGE" ] || scripts/setup build
 COPY . .
 RUN if [ -n "$PACKAGE" ]; then cp "$PACKAGE" /sepset.deb; else \
-      cmake --preset release -DSEPSET_TESTS=OFF -DSEPSET_BENCHMARKS=OFF -DCMAKE_UNITY_BUILD=ON && \
+      cmake --preset release -DSEPSET_TESTS=OFF -DSEPSET_BENCHMARKS=OFF && \
       cmake --build build --target package --parallel "$(nproc)" && \
       cp build/sepset_*.deb /sepset.deb; \
     fi
