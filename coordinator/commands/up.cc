@@ -22,8 +22,9 @@ absl::Status Up(const UpFlags& flags) {
                          JsonString(cluster->control_endpoints().at(agent.name).address),
                          JsonString(cluster->owner_endpoints().at(agent.name).address));
     };
-    Print(fmt::format("{{\"folder\": {}, \"agents\": {{{}}}}}\n",
-                      JsonString(cluster->folder().string()), JsonList(system.agents, addresses)));
+    Print(fmt::format("{{\"folder\": {}, \"sensing\": {}, \"agents\": {{{}}}}}\n",
+                      JsonString(cluster->folder().string()), system.sensing.has_value(),
+                      JsonList(system.agents, addresses)));
     return absl::OkStatus();
   }
   Print(fmt::format("{} up, with configs and logs in {}.\nNext: sepset compile {}\n",

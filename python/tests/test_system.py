@@ -139,3 +139,27 @@ def test_stale_answers_say_so(runtime):
         ):
             with pytest.raises(sepset.UnreachableError, match=lost):
                 call()
+
+
+def test_tests_are_ranked_by_mutual_information(circuit):
+    circuit.observe({name: state for name, state in SEEN.items() if name != "half"})
+    ranking = circuit.rank_tests("carry_gate")
+    assert ranking.bits.is_monotonic_decreasing
+
+    def entropy():
+        return -sum(p * np.log2(p) for p in circuit.query("carry_gate")["carry_gate"] if p > 0)
+
+    assert ranking.target_bits == pytest.approx(entropy())
+    assert list(circuit.rank_tests("carry_gate", "half").bits.index) == ["half"]
+    with pytest.raises(sepset.InputError, match="no one agent holds"):
+        circuit.rank_tests("carry_gate", "sound")
+    left = 0
+    for state, probability in circuit.query("half")["half"].items():
+        circuit.observe(half=state)
+        left += probability * entropy()
+    assert ranking.bits["half"] == pytest.approx(ranking.target_bits - left)
+
+
+def test_drawings_show_in_a_notebook(circuit):
+    assert "buzzer" in circuit.draw()._repr_svg_().partition("<svg")[2]
+    assert "carry_gate" in circuit.draw("adder", view="junction")

@@ -7,7 +7,7 @@ agent that is already running. The agents do all the inference.
 from importlib.metadata import version
 
 from ._agent import Agent, Health, connect
-from ._answers import Answer, Freshness, Ranking, Results
+from ._answers import Answer, Drawing, Freshness, Ranking, Results
 from ._errors import (
     CasesWarning,
     ImpossibleEvidenceError,
@@ -17,6 +17,7 @@ from ._errors import (
     UnknownNameError,
     UnreachableError,
 )
+from ._sensing import Interpretation
 from ._system import System, communicate, run, start
 
 __version__ = version("sepset")
@@ -24,10 +25,12 @@ __all__ = [
     "Agent",
     "Answer",
     "CasesWarning",
+    "Drawing",
     "Freshness",
     "Health",
     "ImpossibleEvidenceError",
     "InputError",
+    "Interpretation",
     "Ranking",
     "Results",
     "SepsetError",

@@ -1,18 +1,18 @@
 """One agent, as its owner sees it."""
 
 import os
-from collections.abc import Generator, Hashable, Mapping, Sequence
+from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ._answers import Answer, Freshness, Ranking
 from ._channel import Channel, FilePath, pinned_tls, refusal
 from ._errors import InputError, UnknownNameError
-from ._names import Catalogue, Labels, Names, Variable, index_of, listed
+from ._names import Catalogue, Labels, Names, Variable, index_of, is_likelihood, listed
+from ._sensing import Interpretation
 from .v1 import control_pb2, owner_pb2
 
 
@@ -50,7 +50,7 @@ class Agent:
         """What was entered here: for each variable its state, or its weights by state."""
         entered: dict[Hashable, Any] = {}
         for observation in self.describe().evidence:
-            label, states = self._labels.get(observation.variable, (observation.variable, {}))
+            label, states = self._label(observation.variable)
             if observation.HasField("state"):
                 entered[label] = states.get(observation.state, observation.state)
             else:
@@ -80,11 +80,26 @@ class Agent:
         A value is a state; or a likelihood, as a list or as weights by state; or None or NaN for
         "not observed". If any is faulty, none is entered.
         """
-        try:
-            observations = resolve(self._known, evidence, more)
-        except UnknownNameError:  # The daemon may have restarted with another model.
-            observations = resolve(self._catalogue(), evidence, more)
-        self._enter(list(observations.values()))
+        self._enter(self._resolve(evidence, more))
+
+    def feed(self, readings: "Iterable[Mapping[Any, Any] | pd.Series[Any]]") -> int:
+        """Enters a stream of evidence, each item as `observe` would but much faster.
+
+        Returns the number of values stored. A faulty item raises, once all before it are stored.
+        """
+        failures: list[Exception] = []
+
+        def requests() -> Iterator[owner_pb2.FeedRequest]:
+            try:
+                for reading in readings:
+                    yield owner_pb2.FeedRequest(readings=self._resolve(reading, {}))
+            except Exception as error:  # gRPC would cancel the call, and lose the cause.
+                failures.append(error)
+
+        done = self._channel.exchange(owner_pb2.FeedRequest, requests(), owner_pb2.FeedResponse)
+        if failures:
+            raise failures[0]
+        return done.stored
 
     def retract(self, variables: Names = None) -> None:
         """Withdraws the evidence on one variable, on several, or by default on all."""
@@ -115,7 +130,7 @@ class Agent:
         request = owner_pb2.RankTestsRequest(targets=_texts(targets), candidates=_texts(candidates))
         response = self._channel.call(request, owner_pb2.RankTestsResponse)
         tests = response.tests if candidates is None or request.candidates else []
-        names = [self._labels.get(test.variable, (test.variable,))[0] for test in tests]
+        names = [self._label(test.variable)[0] for test in tests]
         bits = pd.Series([test.bits for test in tests], index_of(names, "variable"), float, "bits")
         freshness = Freshness.of(response)
         freshness.announce()
@@ -134,10 +149,21 @@ class Agent:
     def __repr__(self) -> str:
         return f"<sepset.Agent {self.name} at {self._channel.address}>"
 
+    def _label(self, name: str) -> tuple[Hashable, Mapping[str, Hashable]]:
+        return self._labels.get(name, (name, {}))
+
     def _catalogue(self) -> Catalogue:
         description = self.describe()
         self._known = Catalogue.of([description], {description.agent: self._labels})
         return self._known
+
+    def _resolve(
+        self, evidence: "Mapping[Any, Any] | pd.Series[Any] | None", more: Mapping[str, Any]
+    ) -> list[owner_pb2.Observation]:
+        try:
+            return list(resolve(self._known, evidence, more).values())
+        except UnknownNameError:  # The daemon may have restarted with another model.
+            return list(resolve(self._catalogue(), evidence, more).values())
 
     def _enter(self, observations: list[owner_pb2.Observation]) -> None:
         if seen := [each for each in observations if each.WhichOneof("value")]:
@@ -151,11 +177,9 @@ class Agent:
         return self._channel.call(request, owner_pb2.QueryResponse)
 
     def _answer(self, response: owner_pb2.QueryResponse) -> Answer:
-        variables = {
-            each.variable: Variable.create(each.variable, each.states, self.name, self._labels)
-            for each in response.marginals
-        }
-        return gather(list(variables.values()), {self.name: response})
+        states = {each.variable: each.states for each in response.marginals}
+        variables = [Variable.create(*each, self.name, self._labels) for each in states.items()]
+        return gather(variables, {self: response})
 
 
 def connect(
@@ -207,10 +231,9 @@ def resolve(
         )
     items = [*([] if evidence is None else evidence.items()), *more.items()]
     observations = {}
-    for variable, (_, value) in zip(catalogue.find_each(n for n, _ in items), items, strict=True):
+    for variable, value in catalogue.assign(items).items():
         observation = observations[variable] = owner_pb2.Observation(variable=variable.name)
-        soft = isinstance(value, list | tuple | Mapping | np.ndarray | pd.Series)
-        if soft and not (isinstance(value, tuple) and value in variable.states):
+        if is_likelihood(value) and not (isinstance(value, tuple) and value in variable.states):
             observation.likelihood.states.extend(variable.state_names)
             observation.likelihood.weights.extend(variable.weights(value))
         elif (state := variable.find_state(value)) >= 0:
@@ -218,32 +241,41 @@ def resolve(
     return observations
 
 
-def gather(variables: list[Variable], responses: Mapping[str, owner_pb2.QueryResponse]) -> Answer:
+def gather(variables: list[Variable], responses: Mapping[Agent, owner_pb2.QueryResponse]) -> Answer:
     """One answer from those of the agents that hold these variables. Warns if it is stale."""
-    marginals: dict[tuple[str, str], Sequence[float]] = {
-        (agent, each.variable): each.probabilities
-        for agent, response in responses.items()
-        for each in response.marginals
-    }
+    marginals: dict[tuple[str, str], list[float]] = {}
+    explained: dict[tuple[str, str], Hashable] = {}
+    interpretations = {}
+    for agent, response in responses.items():
+        for marginal in response.marginals:
+            marginals[agent.name, marginal.variable] = list(marginal.probabilities)
+        for each in response.explanation.assignments:
+            explained[agent.name, each.variable] = _assigned(agent, each)[1]
+        if response.HasField("interpretation"):
+            found = response.interpretation
+            events = dict(_assigned(agent, each) for each in found.events)
+            interpretations[agent.name] = Interpretation.of(
+                events, found.probability, found.coverage
+            )
     answer = Answer(
-        {variable: list(marginals[variable.agent, variable.name]) for variable in variables},
+        {variable: marginals[variable.agent, variable.name] for variable in variables},
         Freshness.of(*responses.values()),
     )
+    answer.interpretations = interpretations
     first = next(iter(responses.values()))
+    if explained:
+        answer.mpe = {each.label: explained[each.agent, each.name] for each in variables}
     if all(response.HasField("log_evidence") for response in responses.values()):
         answer.log_evidence = first.log_evidence
-    if first.HasField("explanation"):
-        states = {
-            (agent, each.variable): each.state
-            for agent, response in responses.items()
-            for each in response.explanation.assignments
-        }
-        answer.mpe = {
-            v.label: v.states[v.state_names.index(states[v.agent, v.name])] for v in variables
-        }
-        answer.mpe_log_probability = first.explanation.log_probability
+        if explained:
+            answer.mpe_log_probability = first.explanation.log_probability
     answer.freshness.announce()
     return answer
+
+
+def _assigned(agent: Agent, assignment: owner_pb2.Assignment) -> tuple[Hashable, Hashable]:
+    label, states = agent._label(assignment.variable)
+    return label, states.get(assignment.state, assignment.state)
 
 
 def _texts(names: Names) -> list[str]:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ._errors import SepsetError, StaleWarning, UnknownNameError, warn
 from ._names import Catalogue, Variable, index_of
+from ._sensing import Interpretation
 
 _MAX_SHOWN = 30  # Variables.
 
@@ -68,21 +69,19 @@ class Answer(Mapping[Hashable, "pd.Series[float]"]):
         self,
         marginals: Mapping[Variable, Sequence[float]],
         freshness: Freshness,
-        *,
-        log_evidence: float | None = None,
-        mpe: dict[Hashable, Hashable] | None = None,
-        mpe_log_probability: float | None = None,
         error: SepsetError | None = None,
     ) -> None:
         self._marginals = marginals
         self._catalogue = Catalogue(list(marginals))
         self.freshness = freshness
-        self.log_evidence = log_evidence
+        self.log_evidence: float | None = None
         """log P(evidence). None unless the answer rests on all the data."""
-        self.mpe = mpe
+        self.mpe: dict[Hashable, Hashable] | None = None
         """If asked for, each variable's state in the most probable explanation."""
-        self.mpe_log_probability = mpe_log_probability
-        """Of the whole explanation, joint with the evidence."""
+        self.mpe_log_probability: float | None = None
+        """Of the whole explanation, joint with the evidence. None whenever `log_evidence` is."""
+        self.interpretations: dict[str, Interpretation[dict[Hashable, Hashable], float]] = {}
+        """In sensor interpretation, that of each agent that answered."""
         self.error = error
         """In a watch, why there is no answer for now. Reading the posteriors raises it."""
 
@@ -90,6 +89,11 @@ class Answer(Mapping[Hashable, "pd.Series[float]"]):
     def stale(self) -> bool:
         """Whether some evidence is missing. `freshness` says which."""
         return bool(self.freshness.gaps())
+
+    @property
+    def exact(self) -> bool:
+        """Whether it rests on all the data, as last communicated."""
+        return self.log_evidence is not None
 
     def __getitem__(self, name: Hashable) -> "pd.Series[float]":
         marginals = self._checked()
@@ -131,7 +135,7 @@ class Answer(Mapping[Hashable, "pd.Series[float]"]):
             + ", ".join(f"{s} {p:.4g}" for s, p in zip(variable.states, marginal, strict=True))
             for variable, marginal in islice(self._marginals.items(), _MAX_SHOWN)
         ]
-        return "\n".join([*self.freshness.gaps(), *lines, *self._remarks()])
+        return "\n".join([*self._gaps(), *lines, *self._remarks()])
 
     def _repr_html_(self) -> str:
         rows = []
@@ -144,12 +148,15 @@ class Answer(Mapping[Hashable, "pd.Series[float]"]):
                     f'<td style="width:10em">{bar}</td></tr>'
                 )
                 heading = ""
-        return _page(self.freshness.gaps(), f"<table>{''.join(rows)}</table>", self._remarks())
+        return _page(self._gaps(), f"<table>{''.join(rows)}</table>", self._remarks())
 
     def _checked(self) -> Mapping[Variable, Sequence[float]]:
         if self.error is not None:
             raise self.error
         return self._marginals
+
+    def _gaps(self) -> list[str]:
+        return [*self.freshness.gaps(), *_approximations(self.interpretations)]
 
     def _remarks(self) -> Iterator[str]:
         if self.error is not None:
@@ -160,9 +167,11 @@ class Answer(Mapping[Hashable, "pd.Series[float]"]):
             # Without evidence, rounding would show as a number such as -1.1e-16.
             yield f"log P(evidence) = {round(self.log_evidence, 12) + 0.0:.6g}"
         if self.mpe is not None:
-            shown = islice(self.mpe.items(), _MAX_SHOWN)
-            yield "MPE: " + ", ".join(f"{name}={state}" for name, state in shown)
+            yield f"MPE: {_assignments(self.mpe)}"
+        if self.mpe_log_probability is not None:
             yield f"log P(MPE, evidence) = {self.mpe_log_probability:.6g}"
+        for agent, each in self.interpretations.items():
+            yield f"Most probable at {agent} ({each.probability:.4g}): {_assignments(each.events)}"
         if time := self.freshness.communicated_at:
             yield f"The other agents' evidence is included as of {_clock(time)}."
 
@@ -196,19 +205,19 @@ class Results:
         variables: list[Variable],
         marginals: NDArray[np.float64],
         log_evidence: "pd.Series[float]",
-        mpe: pd.DataFrame | None,
-        mpe_log_probability: "pd.Series[float] | None",
     ) -> None:
         self._catalogue = Catalogue(variables)
         self._values = marginals
         starts = accumulate((len(variable.states) for variable in variables), initial=0)
         self._starts = dict(zip(variables, starts, strict=False))
         self.log_evidence = log_evidence
-        """log P(evidence) of each case; minus infinity if it is impossible."""
-        self.mpe = mpe
+        """log P(evidence) of each case; minus infinity if it is impossible, NaN if approximate."""
+        self.mpe: pd.DataFrame | None = None
         """If asked for, a categorical column for each variable."""
-        self.mpe_log_probability = mpe_log_probability
+        self.mpe_log_probability: pd.Series[float] | None = None
         """Of each whole explanation, joint with the evidence."""
+        self.interpretations: dict[str, Interpretation[pd.DataFrame, pd.Series[float]]] = {}
+        """In sensor interpretation, each agent's."""
 
     @cached_property
     def marginals(self) -> pd.DataFrame:
@@ -239,7 +248,24 @@ class Results:
 
     def _gaps(self) -> list[str]:
         count = self.impossible.sum()
-        return [f"The evidence is impossible in {count} of the cases."] if count else []
+        lines = [f"The evidence is impossible in {count} of the cases."] if count else []
+        return lines + _approximations(self.interpretations)
+
+
+class Drawing(str):
+    """SVG text, which a notebook shows as a picture."""
+
+    def _repr_svg_(self) -> str:
+        return str(self)
+
+
+def _approximations(interpretations: Mapping[str, Interpretation[Any, Any]]) -> list[str]:
+    return [line for agent, each in interpretations.items() for line in each.gaps(agent)]
+
+
+def _assignments(states: Mapping[Hashable, Hashable]) -> str:
+    shown = [f"{name}={state}" for name, state in islice(states.items(), _MAX_SHOWN)]
+    return ", ".join(shown + ["..."] * (len(states) > _MAX_SHOWN))
 
 
 def _state_index(variables: list[Variable]) -> pd.MultiIndex:

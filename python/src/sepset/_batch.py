@@ -3,7 +3,7 @@
 import math
 import os
 import secrets
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 
 from ._answers import Results
 from ._channel import Channel
-from ._errors import CasesWarning, InputError, UnreachableError, warn
-from ._names import Catalogue, Names, Variable, index_of
-from .v1 import control_pb2, owner_pb2
+from ._errors import CasesWarning, InputError, warn
+from ._fleet import Fleet
+from ._names import Names, Variable, index_of
+from ._sensing import Interpretation
+from .v1 import owner_pb2
 
 # A piece of a batch is large enough to pay for its calls, and within what an agent takes. The
 # figures are those of coordinator/batch/batch.cc.
@@ -32,88 +34,92 @@ class Batch:
 
     def __init__(
         self,
-        catalogue: Catalogue,
+        fleet: Fleet,
         cases: pd.DataFrame,
         query: Names,
         likelihoods: Mapping[Hashable, Any],
         mpe: bool,
     ) -> None:
-        self._index = cases.index
-        self._mpe = mpe
-        self._observed = catalogue.find_each(cases.columns)
-        self._findings = np.empty((len(cases), len(self._observed)), np.int32, order="F")
-        for i, (_, column) in enumerate(cases.items()):
-            self._findings[:, i] = _findings(self._observed[i], column)
-        weighted = zip(catalogue.find_each(likelihoods), likelihoods.values(), strict=True)
-        self._likelihoods = {variable: variable.weights(given) for variable, given in weighted}
+        self.fleet = fleet
+        self.index = cases.index
+        self.mpe = mpe
+        columns = [column for _, column in cases.items()]
+        places = fleet.catalogue.assign((name, i) for i, name in enumerate(cases.columns))
+        self.observed = list(places)
+        self.findings = np.empty((len(cases), len(places)), np.int32, order="F")
+        for i, (variable, place) in enumerate(places.items()):
+            self.findings[:, i] = _findings(variable, columns[place])
+        weighted = fleet.catalogue.assign(likelihoods.items())
+        self.likelihoods = {variable: variable.weights(each) for variable, each in weighted.items()}
 
-        self._queried = catalogue.select(query)
-        self._widths = np.array([len(variable.states) for variable in self._queried], np.intp)
-        self._marginals = np.empty((len(cases), self._widths.sum()))
-        self._log_evidence = np.empty(len(cases))
-        self._explanations = np.empty((len(cases), len(self._queried) if mpe else 0), np.int32)
-        self._mpe_log_probability = np.empty(len(cases))
+        self.queried = fleet.catalogue.select(query)
+        self.widths = np.array([len(variable.states) for variable in self.queried], np.intp)
+        self.marginals = np.empty((len(cases), self.widths.sum()))
+        self.explanations = np.empty((len(cases), len(self.queried) if mpe else 0), np.int32)
+        self._parts = [_Part(self, owner) for owner in fleet.owners]
 
-    def answer(
-        self,
-        agents: list[owner_pb2.DescribeResponse],
-        owners: Mapping[str, Channel],
-        root: Channel,
-        threads: int | None,
-    ) -> Results:
-        parts = [_Part(self, owners[agent.agent]) for agent in agents]
+    def answer(self) -> Results:
         # A thread that waits for several daemons leaves its core free.
-        ways = min((threads or len(os.sched_getaffinity(0))) * min(len(agents), 2), _MAX_WAYS)
-        size = _piece_size(agents, len(self._index) / ways)
-        pieces = [slice(first, first + size) for first in range(0, len(self._index), size)]
+        cores = self.fleet.threads or len(os.sched_getaffinity(0))
+        ways = min(cores * min(len(self._parts), 2), _MAX_WAYS)
+        size = _piece_size(self.fleet.descriptions, len(self.index) / ways)
+        pieces = [slice(first, first + size) for first in range(0, len(self.index), size)]
         pool = ThreadPoolExecutor(ways)
         try:
-            list(pool.map(lambda rows: self._answer_piece(parts, root, rows), pieces))
+            list(pool.map(self._answer_piece, pieces))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         return self._results()
 
-    def _answer_piece(self, parts: list["_Part"], root: Channel, rows: slice) -> None:
-        batch = secrets.randbits(64) | 1
-        for part in parts:
-            part.load(batch, self._findings[rows])
-        request = control_pb2.CommunicateRequest(batch=batch, explain=self._mpe)
-        if missed := root.call(request, control_pb2.CommunicateResponse).unreachable:
-            raise UnreachableError(f"{', '.join(missed)} took no part in the communication")
-        for part in parts:
-            answers = part.take(batch)
-            count = len(answers.log_evidence)
-            self._marginals[rows, part.states] = np.array(answers.marginals).reshape(count, -1)
-            if self._mpe:
-                explanation = np.array(answers.explanation).reshape(count, -1)
-                self._explanations[rows, part.queried] = explanation
-                self._mpe_log_probability[rows] = answers.explanation_log_probabilities
-        self._log_evidence[rows] = answers.log_evidence
+    def _answer_piece(self, rows: slice) -> None:
+        number = secrets.randbits(64) | 1
+        for part in self._parts:
+            part.load(self, number, rows)
+        self.fleet.communicate(number, self.mpe)
+        for part in self._parts:
+            part.take(self, number, rows)
 
     def _results(self) -> Results:
-        impossible = np.isinf(self._log_evidence)
-        self._marginals[impossible] = np.nan
-        self._explanations[impossible] = -1
-        self._mpe_log_probability[impossible] = -np.inf
+        # In sensor interpretation, not every agent need see that a case is impossible.
+        impossible = np.isinf(np.min([part.log_evidence for part in self._parts], axis=0))
+        exact = all(part.coverage.exact for part in self._parts)
         if impossible.any():
             warn(
                 CasesWarning(
                     f"the evidence is impossible in {impossible.sum()} of {len(impossible)} cases, "
-                    f"first at index {self._index[impossible].tolist()[0]!r}; their posteriors are "
+                    f"first at index {self.index[impossible].tolist()[0]!r}; their posteriors are "
                     "NaN, and `impossible` marks them"
                 )
             )
-        log_evidence = pd.Series(self._log_evidence, self._index, name="log_evidence")
-        if not self._mpe:
-            return Results(self._queried, self._marginals, log_evidence, None, None)
-        columns = (
-            pd.Categorical.from_codes(codes, index_of(variable.states, None))
-            for variable, codes in zip(self._queried, self._explanations.T, strict=True)
-        )
-        mpe = pd.DataFrame(dict(enumerate(columns)), self._index)
-        mpe.columns = index_of((variable.label for variable in self._queried), "variable")
-        joint = pd.Series(self._mpe_log_probability, self._index, name="mpe_log_probability")
-        return Results(self._queried, self._marginals, log_evidence, mpe, joint)
+
+        def logarithms(values: NDArray[np.float64], name: str) -> "pd.Series[float]":
+            known = np.where(impossible, -np.inf, values if exact else np.nan)
+            return pd.Series(known, self.index, name=name)
+
+        def states(variables: list[Variable], codes: NDArray[np.int32]) -> pd.DataFrame:
+            codes[impossible] = -1
+            columns = (
+                pd.Categorical.from_codes(column, index_of(variable.states, None))
+                for variable, column in zip(variables, codes.T, strict=True)
+            )
+            frame = pd.DataFrame(dict(enumerate(columns)), self.index)
+            return frame.set_axis(index_of((each.label for each in variables), "variable"), axis=1)
+
+        first = self._parts[0]
+        self.marginals[impossible] = np.nan
+        log_evidence = logarithms(first.log_evidence, "log_evidence")
+        results = Results(self.queried, self.marginals, log_evidence)
+        if self.mpe:
+            results.mpe = states(self.queried, self.explanations)
+            results.mpe_log_probability = logarithms(first.log_joint, "mpe_log_probability")
+        for part in self._parts if self.fleet.sensing else []:
+            events = states(part.decided, part.interpretations)
+            events.columns = index_of((event.own_label for event in part.decided), "event")
+            probability = pd.Series(part.probability, self.index, name="probability")
+            results.interpretations[part.owner.name] = Interpretation.of(
+                events, probability.mask(impossible), part.coverage
+            )
+        return results
 
 
 class _Part:
@@ -123,34 +129,55 @@ class _Part:
         def here(variables: list[Variable]) -> NDArray[np.bool_]:
             return np.array([variable.agent == owner.name for variable in variables], bool)
 
-        def positions(variables: list[Variable]) -> list[int]:
-            return [variable.position for variable in variables if variable.agent == owner.name]
+        def own(variables: Iterable[Variable]) -> list[Variable]:
+            return [variable for variable in variables if variable.agent == owner.name]
 
-        self._owner = owner
-        self._observed = here(batch._observed)
-        self._positions = np.array(positions(batch._observed), np.intp)
-        self.queried = here(batch._queried)
-        self.states = self.queried.repeat(batch._widths)
-        self._constant = owner_pb2.LoadCasesRequest(queried=positions(batch._queried))
-        for variable, weights in batch._likelihoods.items():
-            if variable.agent == owner.name:
-                self._constant.likelihoods.add(variable=variable.position, weights=weights)
+        self.owner = owner
+        self._observed = here(batch.observed)
+        self._positions = np.array([each.position for each in own(batch.observed)], np.intp)
+        self._queried = here(batch.queried)
+        self._states = self._queried.repeat(batch.widths)
+        self._constant = owner_pb2.LoadCasesRequest(
+            queried=[each.position for each in own(batch.queried)], explain=batch.mpe
+        )
+        for each in own(batch.likelihoods):
+            self._constant.likelihoods.add(variable=each.position, weights=batch.likelihoods[each])
 
-    def load(self, batch: int, findings: NDArray[np.int32]) -> None:
-        own = findings[:, self._observed]
-        seen = own >= 0
+        cases = len(batch.index)
+        self.log_evidence, self.log_joint, self.probability = np.zeros((3, cases))
+        held = own(batch.fleet.catalogue.variables)
+        self.decided = [each for each in held if each.event and not each.undecided]
+        self.interpretations = np.empty((cases, len(self.decided)), np.int32)
+        self.coverage = owner_pb2.Coverage(exact=True)
+
+    def load(self, batch: Batch, number: int, rows: slice) -> None:
+        findings = batch.findings[rows, self._observed]
+        seen = findings >= 0
         request = owner_pb2.LoadCasesRequest(
-            batch=batch,
+            batch=number,
             ends=seen.sum(axis=1).cumsum().tolist(),
             variables=self._positions[seen.nonzero()[1]].tolist(),
-            states=own[seen].tolist(),
+            states=findings[seen].tolist(),
         )
         request.MergeFrom(self._constant)
-        self._owner.call(request, owner_pb2.LoadCasesResponse)
+        self.owner.call(request, owner_pb2.LoadCasesResponse)
 
-    def take(self, batch: int) -> owner_pb2.TakeAnswersResponse:
-        request = owner_pb2.TakeAnswersRequest(batch=batch)
-        return self._owner.call(request, owner_pb2.TakeAnswersResponse)
+    def take(self, batch: Batch, number: int, rows: slice) -> None:
+        request = owner_pb2.TakeAnswersRequest(batch=number)
+        answers = self.owner.call(request, owner_pb2.TakeAnswersResponse)
+
+        def by_case(values: Sequence[float]) -> NDArray[Any]:
+            return np.array(values).reshape(len(answers.log_evidence), -1)
+
+        self.log_evidence[rows] = answers.log_evidence
+        batch.marginals[rows, self._states] = by_case(answers.marginals)
+        if batch.mpe:
+            batch.explanations[rows, self._queried] = by_case(answers.explanation)
+            self.log_joint[rows] = answers.explanation_log_probabilities
+        if batch.fleet.sensing:
+            self.interpretations[rows] = by_case(answers.interpretations)
+            self.probability[rows] = answers.interpretation_probabilities
+            self.coverage = answers.coverage
 
 
 def _findings(variable: Variable, column: "pd.Series[Any]") -> NDArray[np.int32]:

@@ -1,7 +1,8 @@
 """Calls to one agent over gRPC, with failures as this package's exceptions."""
 
 import os
-from collections.abc import Generator
+from collections import deque
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -107,7 +108,7 @@ class Channel:
             self._channel = grpc.secure_channel(f"dns:///{address}", tls, options)
 
     def call(self, request: Message, response: type[Response]) -> Response:
-        method: Any = self._channel.unary_unary(*self._method(request, response))
+        method: Any = self._channel.unary_unary(*self._method(type(request), response))
         try:
             result: Response = method(request, self._timeout, self._metadata)
         except grpc.RpcError as error:
@@ -118,7 +119,7 @@ class Channel:
         self, request: Message, response: type[Response], seconds: float | None
     ) -> Generator[Response, None, None]:
         """Ends after `seconds`, or when the channel is closed."""
-        method: Any = self._channel.unary_stream(*self._method(request, response))
+        method: Any = self._channel.unary_stream(*self._method(type(request), response))
         call = method(request, seconds, self._metadata)
         try:
             yield from call
@@ -128,15 +129,29 @@ class Channel:
         finally:
             call.cancel()
 
+    def exchange(
+        self, kind: type[Message], requests: Iterator[Message], response: type[Response]
+    ) -> Response:
+        """Streams requests, which another thread draws, and returns the last response."""
+        method: Any = self._channel.stream_stream(*self._method(kind, response))
+        call = method(requests, None, self._metadata)
+        try:
+            last: deque[Response] = deque(call, maxlen=1)
+        except grpc.RpcError as error:
+            raise self._failure(error) from None
+        finally:
+            call.cancel()
+        return last[0] if last else response()
+
     def close(self) -> None:
         self._closed = True
         self._channel.close()
 
-    def _method(self, request: Message, response: type[Message]) -> tuple[str, Any, Any]:
+    def _method(self, request: type[Message], response: type[Message]) -> tuple[str, Any, Any]:
         if self._closed:
             raise SepsetError(f"the connection to {self.name} has been closed")
         path = _PATHS[request.DESCRIPTOR.full_name]
-        return path, type(request).SerializeToString, response.FromString
+        return path, request.SerializeToString, response.FromString
 
     def _failure(self, error: grpc.RpcError) -> SepsetError:
         code, details = error.code(), error.details() or ""

@@ -76,7 +76,7 @@ class Cluster:
         self.close = weakref.finalize(self, _stop, os.getpid(), self._keepers, self.folder)
 
     def up(self, file: Path, threads: int | None) -> dict[str, Any]:
-        """Returns each agent's `control` and `owner` addresses."""
+        """Returns what `sepset up --json` prints."""
         self._file = str(file.absolute())
         keeper = subprocess.Popen(
             ["/bin/sh", "-c", _KEEPER, "sh", self._program, self._file, *flags(threads=threads)],
@@ -91,8 +91,7 @@ class Cluster:
         self._keepers.append(keeper)
         assert keeper.stdout and keeper.stderr
         if started := keeper.stdout.read():
-            agents: dict[str, Any] = json.loads(started)["agents"]
-            return agents
+            return dict(json.loads(started))
         raise InputError(_message(keeper.stderr.read(), 1))
 
     def command(self, name: str, words: list[str], failure: type[SepsetError]) -> str:

@@ -28,6 +28,10 @@ def listed(names: Names) -> list[Hashable]:
     return [] if names is None else [names]
 
 
+def is_likelihood(value: object) -> bool:
+    return isinstance(value, list | tuple | Mapping | np.ndarray | pd.Series)
+
+
 def index_of(labels: Iterable[Hashable], name: Hashable) -> "pd.Index[Any]":
     return pd.Index(list(labels), name=name, tupleize_cols=False)
 
@@ -62,17 +66,21 @@ class Variable:
 
     name: str
     state_names: list[str]
-    label: Hashable  # What results call it: its network's object, or else a unique name.
+    own_label: Hashable  # Its network's object for it, or else its name.
+    label: Hashable  # What results call it: the same, unless that is ambiguous.
     states: list[Hashable]
     agent: str
     position: int = 0  # In that agent's description.
     holders: list[str] = field(default_factory=list)
+    event: bool = False  # In sensor interpretation, where each agent's copy is a variable.
+    undecided: bool = False  # An event that this agent reports only when asked.
 
     @classmethod
     def create(cls, name: str, states: Iterable[str], agent: str, labels: Labels) -> "Variable":
         label, objects = labels.get(name, (name, {}))
         names = list(states)
-        return cls(name, names, label, [objects.get(s, s) for s in names], agent, holders=[agent])
+        own = [objects.get(state, state) for state in names]
+        return cls(name, names, label, label, own, agent, holders=[agent])
 
     def find_state(self, value: Any) -> int:
         """The position of the state, or -1 for "not observed". docs/python.md gives the rules."""
@@ -137,16 +145,20 @@ class Catalogue:
 
     @classmethod
     def of(
-        cls, agents: Sequence[owner_pb2.DescribeResponse], labels: Mapping[str, Labels]
+        cls,
+        agents: Sequence[owner_pb2.DescribeResponse],
+        labels: Mapping[str, Labels],
+        sensing: bool = False,
     ) -> "Catalogue":
-        """Each shared variable once. Private variables with one name become `agent/name`."""
+        """Each shared variable once. Any others with the same name become `agent/name`."""
         variables: dict[tuple[str, str], Variable] = {}
         for agent in agents:
             own = labels.get(agent.agent, {})
             for position, copy in enumerate(agent.variables):
                 variable = Variable.create(copy.name, copy.states, agent.agent, own)
                 variable.position = position
-                key = ("" if copy.shared else agent.agent, copy.name)
+                variable.event, variable.undecided = sensing and copy.shared, copy.undecided
+                key = ("" if copy.shared and not sensing else agent.agent, copy.name)
                 earlier = variables.setdefault(key, variable)
                 if earlier is not variable:
                     earlier.holders.append(agent.agent)
@@ -160,30 +172,42 @@ class Catalogue:
         return catalogue
 
     def find(self, name: Hashable) -> Variable:
+        [variable] = self._find(name, every_copy=False)
+        return variable
+
+    def assign(self, items: Iterable[tuple[Hashable, Any]]) -> dict[Variable, Any]:
+        """Evidence by variable. Unlike a likelihood, an event's state goes to every copy."""
+        values: dict[Variable, Any] = {}
+        names: dict[Variable, Hashable] = {}
+        for name, value in items:
+            for variable in self._find(name, every_copy=not is_likelihood(value)):
+                if variable in names:
+                    raise InputError(f"{names[variable]!r} and {name!r} are the same variable")
+                names[variable], values[variable] = name, value
+        return values
+
+    def select(self, names: Names, *, undecided: bool = False) -> list[Variable]:
+        """None selects all. An event is left to the agents that decide it, if any do."""
+
+        def reported(variables: list[Variable]) -> list[Variable]:
+            return [each for each in variables if undecided or not each.undecided] or variables
+
+        if names is None:
+            return reported(self.variables)
+        found = (reported(self._find(name, every_copy=True)) for name in listed(names))
+        return list(dict.fromkeys(variable for copies in found for variable in copies))
+
+    def _find(self, name: Hashable, *, every_copy: bool) -> list[Variable]:
         text = str(name)
         found = self._by_name.get(text) or self._by_holder.get(text) or self._near.get(_fold(text))
         if not found:
             raise unknown("unknown variable", text, (each.label for each in self.variables))
-        if len(found) > 1:
-            choices = " or ".join(repr(f"{each.agent}/{each.name}") for each in found)
-            raise InputError(f"{text!r} is ambiguous: write {choices}")
-        return found[0]
-
-    def find_each(self, names: Iterable[Hashable]) -> list[Variable]:
-        """Refuses two names for one variable."""
-        found: dict[Variable, Hashable] = {}
-        for name in names:
-            variable = self.find(name)
-            if variable in found:
-                raise InputError(f"{found[variable]!r} and {name!r} are the same variable")
-            found[variable] = name
-        return list(found)
-
-    def select(self, names: Names) -> list[Variable]:
-        """None selects all."""
-        if names is None:
-            return self.variables
-        return list(dict.fromkeys(map(self.find, listed(names))))
+        if len(found) == 1 or (
+            every_copy and all(each.event and each.name == found[0].name for each in found)
+        ):
+            return found
+        choices = " or ".join(repr(f"{each.agent}/{each.name}") for each in found)
+        raise InputError(f"{text!r} is ambiguous: write {choices}")
 
     def states(self) -> dict[Hashable, list[Hashable]]:
         return {variable.label: list(variable.states) for variable in self.variables}

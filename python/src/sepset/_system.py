@@ -4,23 +4,23 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Generator, Hashable, Iterator, Mapping
+from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ._agent import Agent, gather, resolve
-from ._answers import Answer, Ranking, Results
+from ._answers import Answer, Drawing, Ranking, Results
 from ._batch import Batch
 from ._channel import Channel, FilePath
 from ._cluster import Cluster, execute, flags, program
 from ._errors import InputError, SepsetError, UnreachableError
+from ._fleet import Fleet
 from ._names import Catalogue, Labels, Names, Variable, grouped, listed, unknown
 from ._networks import write_network
-from .v1 import control_pb2
 
-Links = Mapping[tuple[str, str], Names]
+Links = Mapping[tuple[str, str], Names] | Iterable[tuple[str, str]]
 
 
 class System:
@@ -29,34 +29,31 @@ class System:
     def __init__(
         self,
         cluster: Cluster,
-        sockets: Mapping[str, Mapping[str, str]],
+        started: Mapping[str, Any],
         labels: Mapping[str, Labels],
         threads: int | None,
         timeout: float,
     ) -> None:
+        def channels(socket: str, role: str) -> list[Channel]:
+            sockets = started["agents"].items()
+            return [Channel(each[socket], role, timeout, name=name) for name, each in sockets]
+
         self._cluster = cluster
-        self._broken = False
-        self._threads = threads
         self._timeout = timeout
-        self._owners = {
-            name: Channel(each["owner"], "owner", timeout, name=name)
-            for name, each in sockets.items()
-        }
-        root = next(iter(sockets))
-        self._root = Channel(sockets[root]["control"], "coordinator", timeout, name=root)
-        self.agents = {
-            name: Agent(channel, labels.get(name, {}), cluster)
-            for name, channel in self._owners.items()
-        }
+        self._broken = False
+        owners, controls = channels("owner", "owner"), channels("control", "coordinator")
+        self.agents = {one.name: Agent(one, labels.get(one.name, {}), cluster) for one in owners}
         """Each agent, by name."""
-        self._descriptions = [agent.describe() for agent in self.agents.values()]
-        if self._descriptions[0].bare_graph:
+        descriptions = [agent.describe() for agent in self.agents.values()]
+        if descriptions[0].bare_graph:
             raise InputError("a bare graph has no probabilities; use `sepset triangulate`")
-        self._catalogue = Catalogue.of(self._descriptions, labels)
+        sensing = started["sensing"]
+        self._catalogue = Catalogue.of(descriptions, labels, sensing)
+        self._fleet = Fleet(self._catalogue, descriptions, owners, controls, sensing, threads)
 
     @property
     def variables(self) -> dict[Hashable, list[Hashable]]:
-        """Each variable's states. Private variables with the same name are `agent/name`."""
+        """Each variable's states. Variables with the same name are `agent/name`."""
         return self._catalogue.states()
 
     @property
@@ -90,7 +87,7 @@ class System:
 
     def retract(self, variables: Names = None) -> None:
         """Withdraws the evidence on one variable, on several, or by default on all."""
-        chosen = self._catalogue.select(variables)
+        chosen = self._catalogue.select(variables, undecided=True)
         for name, agent in self.agents.items():
             if held := [variable.name for variable in chosen if name in variable.holders]:
                 agent.retract(None if variables is None else held)
@@ -100,12 +97,11 @@ class System:
 
         Raises UnreachableError if any is out of reach, once the others have communicated.
         """
-        if not self._broken:
+        if not self._broken and not self._fleet.sensing:
             with contextlib.suppress(UnreachableError):
-                request = control_pb2.CommunicateRequest(explain=mpe)
-                if not self._root.call(request, control_pb2.CommunicateResponse).unreachable:
-                    return
-        # The coordinator knows how to lead each part of a broken hypertree.
+                return self._fleet.communicate(0, mpe)
+        # The coordinator can lead each part of a broken hypertree, and stops waiting for a sensor
+        # field that is never quiet.
         self._broken = True
         words = flags(mpe=mpe, timeout=self._timeout)
         self._cluster.command("communicate", words, UnreachableError)
@@ -116,7 +112,7 @@ class System:
         chosen = self._catalogue.select(listed(variables) or None)
         self._refresh(mpe)
         responses = {
-            name: self.agents[name]._query([variable.name for variable in own], mpe)
+            self.agents[name]: self.agents[name]._query([variable.name for variable in own], mpe)
             for name, own in _by_agent(chosen).items()
         }
         return gather(chosen, responses)
@@ -152,12 +148,16 @@ class System:
         Each column is a variable, with None or NaN for "not observed". `likelihoods` hold in every
         case.
         """
-        batch = Batch(self._catalogue, _frame(cases), query, likelihoods or {}, mpe)
-        return batch.answer(self._descriptions, self._owners, self._root, self._threads)
+        return Batch(self._fleet, _frame(cases), query, likelihoods or {}, mpe).answer()
+
+    def draw(self, agent: str | None = None, *, view: str | None = None) -> Drawing:
+        """The hypertree, or an agent's `moral`, `junction` or `linkage` view. Needs Graphviz."""
+        words = flags(agent=agent, view=view, format="svg")
+        return Drawing(self._cluster.command("draw", words, SepsetError))
 
     def close(self) -> None:
         """Stops the agents, and removes their sockets and evidence."""
-        for channel in [self._root, *self._owners.values()]:
+        for channel in [*self._fleet.controls, *self._fleet.owners]:
             channel.close()
         self._cluster.close()
 
@@ -191,6 +191,7 @@ def start(
     *,
     links: Links | None = None,
     owners: Mapping[Any, str] | None = None,
+    sensing: Mapping[str, Any] | None = None,
     expected_cases: int | None = None,
     threads: int | None = None,
     timeout: float = 600,
@@ -199,17 +200,19 @@ def start(
 
     `model` is a system file, a model's file, a pgmpy or pyAgrum network, or a dict of models by
     agent. A dict takes `links`, as {("pump", "valve"): ["flow"]}, and `owners`, by variable.
+    With `sensing`, which is that section of a system file, `links` is a list of pairs.
+
     `expected_cases` shortens the search for small trees, which is otherwise thorough. `threads` is
     for each agent, and `timeout` limits each call, in seconds.
     """
     cluster = Cluster()
     try:
-        file, labels = _system_file(model, links, owners, cluster.folder)
-        sockets = cluster.up(file, threads)
+        file, labels = _system_file(model, _sections(links, owners, sensing), cluster.folder)
+        started = cluster.up(file, threads)
         cluster.command(
             "compile", flags(expected_cases=expected_cases, timeout=timeout), InputError
         )
-        return System(cluster, sockets, labels, threads, timeout)
+        return System(cluster, started, labels, threads, timeout)
     except BaseException as error:
         cluster.close()
         if isinstance(error, InputError):
@@ -250,13 +253,30 @@ def communicate(
     execute([program(), "communicate", str(Path(system_file).absolute()), *options], SepsetError)
 
 
+def _sections(
+    links: Links | None, owners: Mapping[Any, str] | None, sensing: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    """Those that are given, as a system file has them."""
+
+    def texts(names: Names) -> list[str]:
+        return [str(name) for name in listed(names)]
+
+    if isinstance(links, Mapping):
+        entries = [{"between": texts(ends), "shared": texts(each)} for ends, each in links.items()]
+    else:
+        entries = [{"between": texts(ends)} for ends in links or []]
+    owned = {str(variable): str(agent) for variable, agent in (owners or {}).items()}
+    sections = {"links": entries, "owners": owned, "sensing": sensing}
+    return {key: section for key, section in sections.items() if section}
+
+
 def _system_file(
-    model: object, links: Links | None, owners: Mapping[Any, str] | None, folder: Path
+    model: object, sections: Mapping[str, Any], folder: Path
 ) -> tuple[Path, dict[str, Labels]]:
     """Writes into `folder` whatever is not a file yet."""
     if not isinstance(model, Mapping):
-        if links or owners:
-            raise InputError("`links` and `owners` go with a dict of models by agent")
+        if sections:
+            raise InputError("`links`, `owners` and `sensing` go with a dict of models by agent")
         if isinstance(model, str | os.PathLike):
             return Path(model).expanduser(), {}
         model = {"network": model}
@@ -268,18 +288,9 @@ def _system_file(
             path = folder / f"{number}.bif"
             labels[str(name)] = write_network(each, path)
         agents[str(name)] = {"model": str(path)}
-    if not isinstance(links or {}, Mapping):
-        raise InputError('`links` is a dict, such as {("pump", "valve"): ["flow", "pressure"]}')
-    system = {
-        "agents": agents,
-        "links": [
-            {"between": list(map(str, listed(ends))), "shared": list(map(str, listed(shared)))}
-            for ends, shared in (links or {}).items()
-        ],
-        "owners": {str(variable): str(agent) for variable, agent in (owners or {}).items()},
-    }
+    system = {"agents": agents, **sections}
     file = folder / "system.yaml"
-    file.write_text(json.dumps(system, ensure_ascii=False), encoding="utf-8")  # JSON is YAML.
+    file.write_text(json.dumps(system, ensure_ascii=False, default=str), "utf-8")  # JSON is YAML.
     return file, labels
 
 
