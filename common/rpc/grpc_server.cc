@@ -43,8 +43,8 @@ std::optional<std::string> Metadata(const grpc::ServerContext& context, const ch
   return std::string(found->second.begin(), found->second.end());
 }
 
-// Each level of nested calls gives up a hundredth of the time left, and at most 50 ms. The
-// hundredth level thus keeps more than a third of it.
+// Each level of nested calls gives up a twentieth of the time left, and at most 50 ms. That is all
+// the time that it has to answer in, once it has waited in vain for the next level.
 absl::Time DeadlineOf(const grpc::ServerContext& context, absl::Duration default_timeout) {
   const absl::Time now = absl::Now();
   if (context.deadline() == std::chrono::system_clock::time_point::max()) {
@@ -55,7 +55,7 @@ absl::Time DeadlineOf(const grpc::ServerContext& context, absl::Duration default
   left = absl::SimpleAtoi(Metadata(context, wire::kTimeoutKey).value_or(""), &exact)
              ? std::min(left, absl::Milliseconds(exact))
              : left * 0.99;
-  return now + left - std::min(left / 100, absl::Milliseconds(50));
+  return now + left - std::min(left / 20, absl::Milliseconds(50));
 }
 
 const Message* Prototype(const google::protobuf::Descriptor* type) {

@@ -115,6 +115,9 @@ class Attempt {
   // gRPC's errors are chains of causes, of which the last says the most.
   static std::string Reason(const std::string& error) {
     if (error.starts_with("keepalive")) return "it has stopped responding";
+    if (error.ends_with("Handshake read failed")) {
+      return "it does not answer a new connection, and may be frozen or overloaded";
+    }
     if (error.starts_with("DNS")) return "its host name cannot be resolved";
     const size_t colon = error.rfind(": ");
     return colon == std::string::npos ? error : error.substr(colon + 2);

@@ -100,7 +100,7 @@ def test_a_claim_in_the_metadata_changes_no_role(compiled):
 
 def test_a_neighbour_speaks_of_its_own_link_alone(compiled):
     adder = compiled["adder"]
-    compilation = compiled.compilation()
+    compilation = compiled["adder"].compilation()
 
     def answer(party, name):
         request = peer_pb2.ShareMarksRequest(compilation=compilation, side={"parentless": [name]})
@@ -155,7 +155,7 @@ def test_bad_beliefs_are_refused_and_change_nothing(compiled):
 
 
 def test_bad_compilation_messages_are_refused_and_change_nothing(compiled):
-    compilation = compiled.compilation()
+    compilation = compiled["adder"].compilation()
     edges = {"edges": [{"a": "sum0", "b": "sound"}]}
     requests = [
         peer_pb2.ShareInterfaceRequest(side={"variables": [{"variable": "sound"}]}),

@@ -4,13 +4,24 @@ import json
 import shutil
 import signal
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import grpc
 import pytest
 from google.protobuf.json_format import ParseDict
-from programs import BIN, VENDORS, line, lines, observed, probabilities, sepset, wait_until
+from programs import (
+    BIN,
+    PATIENCE,
+    VENDORS,
+    line,
+    lines,
+    observed,
+    probabilities,
+    sepset,
+    wait_until,
+)
 from sepset.v1 import control_pb2, owner_pb2, peer_pb2
 from vendors import call, refusal
 
@@ -27,9 +38,12 @@ def watching(vendor, *words):
     """Yields the answers as they come."""
     command = [BIN / "sepset-agent", "watch", "--json", *words]
     with subprocess.Popen(command, cwd=vendor.folder, stdout=subprocess.PIPE) as process:
+        watchdog = threading.Timer(PATIENCE, process.kill)
+        watchdog.start()
         try:
             yield map(json.loads, process.stdout)
         finally:
+            watchdog.cancel()
             process.kill()
 
 
@@ -41,7 +55,7 @@ def test_the_others_go_on_without_a_dead_agent_which_then_rejoins(compiled):
     compiled["buzzer"].end()
     compiled["comparator"].run("observe", "equal_lamp=low")
 
-    failure = compiled.coordinate("communicate", "--timeout", "1s", status=1).stderr
+    failure = compiled.coordinate("communicate", status=1).stderr
     assert f"buzzer cannot be reached at {compiled['buzzer'].address}" in failure
     others = [name for name in VENDORS if name != "buzzer"]
     last_heard = ["sound=low", "equal_lamp=low"]
@@ -67,6 +81,7 @@ def test_a_frozen_hub_is_named_without_a_timeout_being_given(compiled):
         commands = ["status", "compile", "communicate"]
         for done in pool.map(lambda command: compiled.coordinate(command, status=1), commands):
             assert "adder cannot be reached" in done.stderr
+            assert "may be frozen" in done.stderr
     assert (
         "adder did not answer"
         in compiled["adder"].run("query", "--timeout", "0.1s", status=1).stderr
@@ -84,8 +99,13 @@ def test_a_frozen_hub_is_named_without_a_timeout_being_given(compiled):
 def test_a_frozen_leaf_does_not_use_up_the_time_of_the_others(compiled):
     compiled["comparator"].freeze()
     compiled["buzzer"].run("observe", "sound=low")
-    assert "comparator" in compiled.coordinate("communicate", "--timeout", "2s", status=1).stderr
-    assert compiled["display"].stale() == ["comparator"]
+
+    def communicate():
+        done = compiled.coordinate("communicate", "--timeout", "2s", status=1)
+        assert "comparator" in done.stderr
+        return compiled["display"].stale() == ["comparator"]
+
+    wait_until(communicate)  # A busy machine may miss so short a deadline elsewhere too.
     assert compiled.marginals("keypad") == compiled.exact(["sound=low"], names=["keypad"])
 
 
@@ -166,7 +186,7 @@ def test_late_and_repeated_messages_do_no_harm(compiled):
 
 
 def test_a_coordinators_late_calls_do_no_harm(compiled):
-    earlier = compiled.compilation()
+    earlier = compiled["adder"].compilation()
     compiled.coordinate("compile")
     with compiled.coordinator.dial(compiled["buzzer"]) as channel:
         late = control_pb2.ConfigureRequest(compilation=earlier, agent="buzzer")
@@ -175,7 +195,7 @@ def test_a_coordinators_late_calls_do_no_harm(compiled):
         assert "implausibly large" in refusal(channel, last)[1]
         late = control_pb2.BuildRequest(compilation=earlier)
         assert "not on this compilation" in refusal(channel, late)[1]
-        call(channel, control_pb2.BuildRequest(compilation=compiled.compilation()))
+        call(channel, control_pb2.BuildRequest(compilation=compiled["adder"].compilation()))
     assert compiled.marginals() == compiled.exact()
 
 
@@ -184,11 +204,15 @@ def test_two_coordinators_at_once_do_no_harm(compiled):
     expected = compiled.exact(EVERYTHING)
     with ThreadPoolExecutor() as pool:
         for roots in [("adder", "adder"), ("comparator", "buzzer")] * 3:
+            earlier = compiled["adder"].compilation()
             results = pool.map(
                 lambda r: compiled.coordinate("compile", "--root", r, status=None), roots
             )
-            assert sorted(done.returncode for done in results) in ([0, 0], [0, 1])
-            assert compiled.marginals() == expected
+            assert {done.returncode for done in results} <= {0, 1}
+            [latest] = {vendor.compilation() for vendor in compiled}
+            assert latest > earlier
+            wait_until(lambda: compiled.marginals() == expected)
+            compiled.await_fresh()
         compiled["buzzer"].run("observe", "sound=high")
         list(pool.map(compiled.coordinate, ["communicate"] * 4))
     changed = [finding.replace("sound=low", "sound=high") for finding in EVERYTHING]

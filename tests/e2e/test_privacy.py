@@ -7,7 +7,7 @@ import resource
 import pytest
 import yaml
 from google.protobuf.message_factory import GetMessageClass
-from programs import lines
+from programs import PATIENCE, lines
 from sepset.v1 import control_pb2, owner_pb2, peer_pb2
 from sepset.v1.control_pb2 import ConfigureRequest
 from vendors import Consortium, call, refusal
@@ -181,10 +181,10 @@ def provoke_refusals(plant):
             for method in service.methods:
                 request = GetMessageClass(method.input_type)()
                 if hasattr(request, "compilation"):
-                    request.compilation = plant.compilation()
+                    request.compilation = hub.compilation()
                 for payload in request.SerializeToString(), b"\xff":
                     send = channel.unary_unary(f"/{service.full_name}/{method.name}")
-                    send.future(payload).exception()
+                    send.future(payload, timeout=PATIENCE).exception()
 
 
 def test_no_private_name_is_in_any_byte_that_leaves_a_daemon(plant):

@@ -106,7 +106,7 @@ def check_exact(consortium, ledgers):
         if consortium.coordinate("communicate", status=None).returncode == 0:
             return True
         # A compilation that was cut short is in use at some agents only.
-        in_use = {v.ask(owner_pb2.GetHealthRequest()).status.compilation for v in consortium}
+        in_use = {vendor.compilation() for vendor in consortium}
         return len(in_use) > 1 and consortium.coordinate("compile", status=None).returncode == 0
 
     for ledger in ledgers:

@@ -140,6 +140,9 @@ class Vendor(Party):
             for state, probability in zip(marginal.states, marginal.probabilities, strict=True)
         }
 
+    def compilation(self):
+        return self.ask(owner_pb2.GetHealthRequest()).status.compilation
+
     def stale(self):
         health = self.ask(owner_pb2.GetHealthRequest())
         return sorted(part.agent for part in health.status.stale)
@@ -209,9 +212,6 @@ class Consortium(ExitStack):
         with tempfile.NamedTemporaryFile("w", dir=self.coordinator.folder, suffix=".yaml") as file:
             yaml.safe_dump(self.system, file)
             return sepset(command, file.name, *words, **options)
-
-    def compilation(self):
-        return next(iter(self)).ask(owner_pb2.GetHealthRequest()).status.compilation
 
     def marginals(self, *names):
         vendors = [self[name] for name in names] or self
