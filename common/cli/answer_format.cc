@@ -2,19 +2,27 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <array>
 #include <charconv>
-#include <iterator>
+#include <cstring>
 #include <utility>
 
 #include "common/cli/json.h"
+#include "common/cli/probability_text.h"
 #include "common/cli/table.h"
 
 namespace sepset {
 namespace {
 
-// The longest that a double's shortest form can be, as in -2.2250738585072014e-308.
-constexpr size_t kMaxNumberBytes = 24;
+// Fragments are copied in whole pieces of this size, which take an instruction or two.
+constexpr size_t kPieceBytes = 32;
+
+void AppendMember(std::string_view key, double value, std::string& out) {
+  std::array<char, kMaxNumberBytes> text;
+  out += key;
+  out.append(text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr);
+  out += ", ";
+}
 
 std::string MarginalsTable(const Reported& agent, const CaseAnswer::Part& part) {
   const bool explained = !part.explanation.empty();
@@ -39,41 +47,70 @@ AnswerFormat::AnswerFormat(std::vector<Reported> agents) : agents_(std::move(age
                             fmt::format(R"({}{}: {{"marginals": {{)",
                                         fragments_.empty() ? "" : ", ", JsonString(agent.agent))};
     for (const Reported::Variable& variable : agent.variables) {
-      const bool first = fragments.assignments.empty();
+      const bool first = &variable == agent.variables.data();
       const std::string key = JsonString(variable.name) + ": ";
       std::string before = (first ? "" : "}, ") + key + "{";
       for (const std::string& name : variable.states) {
         const std::string state = JsonString(name);
-        fragments.before_marginal.push_back(std::exchange(before, ", ") + state + ": ");
-        fragments.assignments.push_back(fmt::format("{}{}{}", first ? "" : ", ", key, state));
-        fragments.max_marginals_bytes += fragments.before_marginal.back().size() + kMaxNumberBytes;
+        fragments.before_marginal.Add(std::exchange(before, ", ") + state + ": ");
+        fragments.assignments.Add(fmt::format("{}{}{}", first ? "" : ", ", key, state));
       }
     }
     fragments_.push_back(std::move(fragments));
   }
 }
 
+void AnswerFormat::Texts::Add(const std::string& text) {
+  bytes_.resize(starts_.back());
+  bytes_ += text;
+  starts_.push_back(bytes_.size());
+  bytes_.append(kPieceBytes, ' ');
+}
+
+inline char* AnswerFormat::Texts::Write(size_t index, char* out) const {
+  const char* const text = bytes_.data() + starts_[index];
+  const size_t size = starts_[index + 1] - starts_[index];
+  std::memcpy(out, text, kPieceBytes);
+  for (size_t at = kPieceBytes; at < size; at += kPieceBytes) {
+    std::memcpy(out + at, text + at, kPieceBytes);
+  }
+  return out + size;
+}
+
 void AnswerFormat::AppendMarginals(const Fragments& fragments, std::span<const double> marginals,
                                    std::string& out) {
   const size_t start = out.size();
-  out.resize(start + fragments.max_marginals_bytes);
+  out.resize(start + fragments.before_marginal.room() + marginals.size() * kMaxNumberBytes);
   char* end = out.data() + start;
   for (size_t i = 0; i < marginals.size(); ++i) {
-    end = std::ranges::copy(fragments.before_marginal[i], end).out;
-    end = std::to_chars(end, end + kMaxNumberBytes, marginals[i]).ptr;
+    end = ProbabilityText(marginals[i]).Write(fragments.before_marginal.Write(i, end));
   }
   out.resize(end - out.data());
   out += marginals.empty() ? "}" : "}}";
 }
 
+void AnswerFormat::AppendExplanation(size_t agent, std::span<const int> states,
+                                     std::string& out) const {
+  const Texts& assignments = fragments_[agent].assignments;
+  out += R"(, "mpe": {)";
+  const size_t start = out.size();
+  out.resize(start + assignments.room());
+  char* end = out.data() + start;
+  for (size_t v = 0, first = 0; v < states.size(); ++v) {
+    end = assignments.Write(first + states[v], end);
+    first += agents_[agent].variables[v].states.size();
+  }
+  out.resize(end - out.data());
+  out += '}';
+}
+
 void AnswerFormat::AppendJson(const CaseAnswer& answer, std::string& out) const {
   out += '{';
   if (answer.log_evidence) {
-    fmt::format_to(std::back_inserter(out), R"("log_evidence": {}, )", *answer.log_evidence);
+    AppendMember(R"("log_evidence": )", *answer.log_evidence, out);
   }
   if (answer.mpe_log_probability) {
-    fmt::format_to(std::back_inserter(out), R"("mpe_log_probability": {}, )",
-                   *answer.mpe_log_probability);
+    AppendMember(R"("mpe_log_probability": )", *answer.mpe_log_probability, out);
   }
   out += R"("agents": {)";
   for (size_t a = 0; a < agents_.size(); ++a) {
@@ -81,13 +118,7 @@ void AnswerFormat::AppendJson(const CaseAnswer& answer, std::string& out) const 
     out += fragments_[a].opening;
     AppendMarginals(fragments_[a], part.marginals, out);
     if (answer.mpe_log_probability || !part.explanation.empty()) {
-      out += R"(, "mpe": {)";
-      const std::string* assignments = fragments_[a].assignments.data();
-      for (size_t v = 0; v < part.explanation.size(); ++v) {
-        out += assignments[part.explanation[v]];
-        assignments += agents_[a].variables[v].states.size();
-      }
-      out += '}';
+      AppendExplanation(a, part.explanation, out);
     }
     out += part.remarks.json;
     out += '}';

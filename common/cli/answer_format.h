@@ -50,15 +50,29 @@ class AnswerFormat {
   std::string Text(const CaseAnswer& answer) const;
 
  private:
+  // Short strings, end to end.
+  class Texts {
+   public:
+    void Add(const std::string& text);
+    // Returns the end of the copy. It may scribble on a few bytes more.
+    char* Write(size_t index, char* out) const;
+    // Enough for a copy of each.
+    size_t room() const { return bytes_.size(); }
+
+   private:
+    std::string bytes_;
+    std::vector<size_t> starts_ = {0};
+  };
+
   struct Fragments {
     std::string opening;
-    std::vector<std::string> before_marginal;  // By variable, then by state.
-    std::vector<std::string> assignments;      // Likewise.
-    size_t max_marginals_bytes = 0;
+    Texts before_marginal;  // By variable, then by state.
+    Texts assignments;      // Likewise.
   };
 
   static void AppendMarginals(const Fragments& fragments, std::span<const double> marginals,
                               std::string& out);
+  void AppendExplanation(size_t agent, std::span<const int> states, std::string& out) const;
 
   std::vector<Reported> agents_;
   std::vector<Fragments> fragments_;

@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include <atomic>
 
 #include "common/cli/csv_format.h"
@@ -95,9 +97,17 @@ absl::Status AnswerOne(const Job& job, const Fleet& fleet, const RootedTree& tre
   return absl::OkStatus();
 }
 
+// If the output is a pipe, it then takes a whole batch without waiting for its reader.
+void WidenOutputPipe() {
+#ifdef F_SETPIPE_SZ
+  fcntl(fileno(stdout), F_SETPIPE_SZ, 1 << 20);
+#endif
+}
+
 absl::Status AnswerMany(const Job& job, double expected_cases, int ways) {
   SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<CaseReader> reader,
                           CaseReader::Open(job.flags.cases, job.catalogue.vocabulary()));
+  WidenOutputPipe();
   const int batch_size = job.batcher.BatchSize(expected_cases, ways);
   std::atomic<int64_t> impossible = 0;
   int64_t total = 0;
