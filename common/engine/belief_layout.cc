@@ -38,14 +38,15 @@ void ForEachRun(const Belief& belief, Block block, Visit visit) {
   }
 }
 
-// The usual count is a constant, which makes the copy a few instructions.
-void CopyRun(const double* from, int count, double* to) {
-  if (count == kBeliefGroup) {
-    std::memcpy(to, from, kBeliefGroup * sizeof(double));
-  } else {
-    for (int i = 0; i < count; ++i) to[i] = from[i];
-  }
+// Passes on the usual count as a constant, which makes a copy a few instructions.
+template <typename Function>
+void WithCount(int count, Function function) {
+  if (count == kBeliefGroup) return function(std::integral_constant<size_t, kBeliefGroup>());
+  function(static_cast<size_t>(count));
 }
+
+// Large tables are in main memory, and visited out of order.
+constexpr size_t kPrefetchSlots = 16;
 
 // Counts the set bits before indices that never decrease.
 class RankCounter {
@@ -70,13 +71,15 @@ class RankCounter {
 template <typename T>
 void KeepEntries(std::span<const uint32_t> kept, size_t listed, int cases, std::vector<T>& values) {
   if (values.empty()) return;
+  T* const data = values.data();
   size_t size = 0;
   for (int first = 0; first < cases; first += kBeliefGroup) {
-    const size_t width = std::min(kBeliefGroup, cases - first);
-    for (const uint32_t rank : kept) {
-      std::memmove(&values[size], &values[first * listed + rank * width], width * sizeof(T));
-      size += width;
-    }
+    WithCount(std::min(kBeliefGroup, cases - first), [&](auto width) {
+      for (const uint32_t rank : kept) {
+        std::memmove(data + size, data + first * listed + rank * width, width * sizeof(T));
+        size += width;
+      }
+    });
   }
   values.resize(size);
 }
@@ -84,7 +87,7 @@ void KeepEntries(std::span<const uint32_t> kept, size_t listed, int cases, std::
 }  // namespace
 
 void BeliefLayout::AddLinkage(const Problem& problem, const JunctionTree::Clique& linkage,
-                              std::span<const uint32_t> positions) {
+                              std::span<const uint32_t> positions, size_t table_size) {
   const Domain domain(problem.state_counts);
   const Scope scope = domain.Varying(linkage.nodes);
   const std::array<std::span<const VariableId>, 2> tables = {scope, linkage.separator};
@@ -92,7 +95,7 @@ void BeliefLayout::AddLinkage(const Problem& problem, const JunctionTree::Clique
   std::vector<int> group_of(domain.Entries(linkage.separator), -1);
   Linkage& added = linkages_.emplace_back();
   added.first_slot = slots();
-  added.groups.resize(positions.size() - std::ranges::count(positions, LiveEntries::kDead));
+  added.groups.resize(table_size);
   for (size_t at = 0; at < offsets.size(); at += 2, ++entry_count_) {
     const uint32_t position = positions[offsets[at]];
     if (position == LiveEntries::kDead) continue;
@@ -102,6 +105,7 @@ void BeliefLayout::AddLinkage(const Problem& problem, const JunctionTree::Clique
     added.positions.push_back(position);
     entries_.push_back(entry_count_);
   }
+  added.group_count = std::max(added.group_count, 1U);  // Dead entries are in the first.
 }
 
 // The messages give no sizes, which may be private.
@@ -147,23 +151,33 @@ template <typename Number>
 void BeliefLayout::Read(const Belief& belief, std::span<const int> ranks, int linkage, Block block,
                         Number* table) const {
   static constexpr std::array<double, kBeliefGroup> kZeros = {};
-  const std::vector<uint32_t>& positions = linkages_[linkage].positions;
+  const std::span<const uint32_t> positions = linkages_[linkage].positions;
   ranks = ranks.subspan(linkages_[linkage].first_slot);
-  if (block.count < block.lanes) std::fill_n(table, positions.size() * block.lanes, Number());
-  ForEachRun(belief, block, [&](Run run) {
-    for (size_t slot = 0; slot < positions.size(); ++slot) {
-      const bool listed = ranks[slot] >= 0;
-      const size_t at = listed ? run.start + ranks[slot] * run.stride : 0;
-      const double* from = listed ? &belief.values[at] : kZeros.data();
-      Number* to = table + size_t{positions[slot]} * block.lanes + run.lane;
-      if constexpr (std::is_same_v<Number, double>) {
-        CopyRun(from, run.count, to);
-      } else {
-        *to = Number(*from);
+  if (block.count < block.lanes) {
+    std::fill_n(table, linkages_[linkage].groups.size() * block.lanes, Number());
+  }
+  const double* const values = belief.values.data();
+  const int64_t* const exponents = belief.exponents.empty() ? nullptr : belief.exponents.data();
+  ForEachRun(belief, block, [=](Run run) {
+    WithCount(run.count, [=](auto count) {
+      const auto entry = [=](size_t slot) {
+        return table + size_t{positions[slot]} * block.lanes + run.lane;
+      };
+      for (size_t slot = 0; slot < positions.size(); ++slot) {
+        __builtin_prefetch(entry(std::min(slot + kPrefetchSlots, positions.size() - 1)), 1);
+        const bool listed = ranks[slot] >= 0;
+        const size_t at = listed ? run.start + ranks[slot] * run.stride : 0;
+        const double* const from = (listed ? values : kZeros.data()) + at;
+        Number* const to = entry(slot);
+        if constexpr (std::is_same_v<Number, double>) {
+          std::memcpy(to, from, count * sizeof(double));
+        } else {
+          *to = Number(*from);
+        }
+        if (exponents == nullptr || !listed) continue;
+        for (size_t i = 0; i < count; ++i) to[i] = Shift(to[i], exponents[at + i]);
       }
-      if (!listed || belief.exponents.empty()) continue;
-      for (int i = 0; i < run.count; ++i) to[i] = Shift(to[i], belief.exponents[at + i]);
-    }
+    });
   });
 }
 
@@ -175,22 +189,28 @@ Belief BeliefLayout::Blank(int cases) const {
 
 template <typename Number>
 void BeliefLayout::Write(const Number* table, int linkage, Block block, Belief& belief) const {
-  const std::vector<uint32_t>& positions = linkages_[linkage].positions;
+  const std::span<const uint32_t> positions = linkages_[linkage].positions;
+  double* const values = belief.values.data();
   ForEachRun(belief, block, [&](Run run) {
-    size_t at = run.start + linkages_[linkage].first_slot * run.stride;
-    for (const uint32_t position : positions) {
-      const Number* from = table + size_t{position} * block.lanes + run.lane;
-      if constexpr (std::is_same_v<Number, double>) {
-        CopyRun(from, run.count, &belief.values[at]);
-      } else if (const int64_t exponent = Exponent(*from); exponent >= kLeastPlainExponent) {
-        belief.values[at] = ToDouble(*from);
-      } else {
-        belief.exponents.resize(belief.values.size());
-        belief.exponents[at] = exponent;
-        belief.values[at] = ToDouble(Shift(*from, -exponent));
+    const size_t first = run.start + linkages_[linkage].first_slot * run.stride;
+    WithCount(run.count, [=, &belief](auto count) {
+      const auto entry = [=](size_t slot) {
+        return table + size_t{positions[slot]} * block.lanes + run.lane;
+      };
+      for (size_t slot = 0, at = first; slot < positions.size(); ++slot, at += run.stride) {
+        __builtin_prefetch(entry(std::min(slot + kPrefetchSlots, positions.size() - 1)));
+        const Number* const from = entry(slot);
+        if constexpr (std::is_same_v<Number, double>) {
+          std::memcpy(values + at, from, count * sizeof(double));
+        } else if (const int64_t exponent = Exponent(*from); exponent >= kLeastPlainExponent) {
+          values[at] = ToDouble(*from);
+        } else {
+          belief.exponents.resize(belief.values.size());
+          belief.exponents[at] = exponent;
+          values[at] = ToDouble(Shift(*from, -exponent));
+        }
       }
-      at += run.stride;
-    }
+    });
   });
 }
 
@@ -198,11 +218,16 @@ void BeliefLayout::Write(const Number* table, int linkage, Block block, Belief& 
 void BeliefLayout::Trim(Belief& belief) const {
   std::vector<uint8_t> used(slots());
   ForEachRun(belief, {.first = 0, .count = belief.cases}, [&](Run run) {
-    for (size_t slot = 0; slot < used.size(); ++slot) {
-      if (used[slot] != 0) continue;
-      const double* values = &belief.values[run.start + slot * run.stride];
-      used[slot] = std::any_of(values, values + run.count, [](double x) { return x != 0; });
-    }
+    const double* const first = belief.values.data() + run.start;
+    WithCount(run.count, [=, used = std::span(used)](auto count) {
+      for (size_t slot = 0; slot < used.size(); ++slot) {
+        uint64_t bits = 0;
+        for (size_t i = 0; i < count; ++i) {
+          bits |= std::bit_cast<uint64_t>(first[slot * run.stride + i]);
+        }
+        used[slot] |= bits << 1 == 0 ? 0 : 1;  // The sign does not count.
+      }
+    });
   });
   std::vector<uint32_t> kept;
   kept.reserve(slots());

@@ -19,7 +19,7 @@ struct Block {
   int lanes;
 };
 
-// A slot is an entry of a belief that the engine's tables have room for. At all others this
+// A slot is an entry of a belief that is live. At all others this
 // subnet's own factors are zero, so what it sends is zero and what it receives does not matter.
 class BeliefLayout {
  public:
@@ -31,9 +31,10 @@ class BeliefLayout {
     uint32_t group_count = 0;
   };
 
-  // `positions` says where each entry of a table over the linkage's varying variables is stored.
+  // `positions` says where each entry of a table over the linkage's varying variables is stored,
+  // unless it is dead.
   void AddLinkage(const Problem& problem, const JunctionTree::Clique& linkage,
-                  std::span<const uint32_t> positions);
+                  std::span<const uint32_t> positions, size_t table_size);
 
   const Linkage& linkage(int index) const { return linkages_[index]; }
   size_t slots() const { return entries_.size(); }

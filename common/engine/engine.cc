@@ -25,6 +25,7 @@ class Evaluator {
         narrow_(plan, placement, max_lanes) {}
 
   Answer Evaluate(const Question& question) {
+    last_cases_ = question.cases;
     const int cases = question.cases->size();
     const int lanes = std::min<int>(max_lanes_, std::bit_ceil<unsigned>(cases));
     Job job(plan_, question);
@@ -45,6 +46,7 @@ class Evaluator {
     return std::move(job).Finish(plan_);
   }
 
+  bool last_saw(const Cases* cases) const { return cases == last_cases_; }
   int64_t steps_run() const {
     return narrow_.steps_run() + (wide_.has_value() ? wide_->steps_run() : 0);
   }
@@ -53,6 +55,7 @@ class Evaluator {
   const Plan& plan_;
   const Placement& placement_;
   const int max_lanes_;
+  const Cases* last_cases_ = nullptr;  // Only a hint: they may be gone.
   Workspace<double> narrow_;
   std::optional<Workspace<Wide>> wide_;
 };
@@ -98,7 +101,7 @@ class PlanEngine : public Engine {
   explicit PlanEngine(Plan plan) : plan_(std::move(plan)) {}
 
   Answer Evaluate(const Question& question) const override {
-    std::unique_ptr<Evaluator> evaluator = Borrow();
+    std::unique_ptr<Evaluator> evaluator = Borrow(question.cases);
     Answer answer = evaluator->Evaluate(question);
     const std::lock_guard lock(mutex_);
     idle_.push_back(std::move(evaluator));
@@ -126,12 +129,16 @@ class PlanEngine : public Engine {
   int lanes() const override { return plan_.max_lanes; }
 
  private:
-  std::unique_ptr<Evaluator> Borrow() const {
+  std::unique_ptr<Evaluator> Borrow(const Cases* cases) const {
     const std::lock_guard lock(mutex_);
-    if (idle_.empty())
+    if (idle_.empty()) {
       return std::make_unique<Evaluator>(plan_, plan_.for_batches, plan_.max_lanes);
-    std::unique_ptr<Evaluator> evaluator = std::move(idle_.back());
-    idle_.pop_back();
+    }
+    // One that has collected for these cases may still hold their upward messages.
+    const auto chosen = std::find_if(idle_.begin(), idle_.end() - 1,
+                                     [&](const auto& idle) { return idle->last_saw(cases); });
+    std::unique_ptr<Evaluator> evaluator = std::move(*chosen);
+    idle_.erase(chosen);
     return evaluator;
   }
 

@@ -228,7 +228,7 @@ class Compiler {
         const int leaf = link.input_tables[linkage];
         link.layout.AddLinkage(problem_,
                                linkages.empty() ? JunctionTree::Clique() : linkages[linkage],
-                               live.Positions(leaf, packed_[leaf]));
+                               live.Positions(leaf, packed_[leaf]), plan_.sizes[leaf]);
       }
     }
   }

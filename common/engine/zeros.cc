@@ -132,9 +132,9 @@ std::vector<uint32_t> LiveEntries::Positions(int edge, bool packed) const {
   std::vector<uint32_t> positions(marks.empty() ? edge_counts_[edge] : marks.size());
   uint32_t next = 0;
   for (size_t entry = 0; entry < positions.size(); ++entry) {
-    const bool listed = !packed || marks[entry] == kLive;
-    positions[entry] = listed ? next : kDead;
-    next += listed ? 1 : 0;
+    const bool live = marks.empty() || marks[entry] == kLive;
+    positions[entry] = live ? next : kDead;
+    next += live || !packed ? 1 : 0;
   }
   return positions;
 }

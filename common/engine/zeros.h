@@ -24,8 +24,8 @@ class LiveEntries {
   int64_t in_node(int node) const { return node_counts_[node]; }
   uint32_t in_edge(int edge) const { return edge_counts_[edge]; }
 
-  // Where each entry of an edge goes in its tables: if these are `packed`, its rank among the live
-  // entries, or kDead.
+  // Where each entry of an edge goes in its tables, or kDead. If they are `packed`, that is its
+  // rank among the live entries.
   std::vector<uint32_t> Positions(int edge, bool packed) const;
 
   // A node's live entries, as SparseProgram takes them. `packed` has a flag for each edge.
