@@ -13,6 +13,9 @@
 #include <cstdio>
 #include <cstring>
 #include <new>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "common/base/status.h"
 #include "common/cli/table.h"
@@ -147,6 +150,11 @@ int Run(std::string_view program, const Command& command, int argc, const char* 
 
 int RunCommandLine(std::string_view program, std::string_view description,
                    const std::vector<Command>& commands, int argc, const char* const* argv) {
+#ifdef __GLIBC__
+  // Each batch takes and frees buffers of some megabytes, which need not be faulted in afresh.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
   if (argc < 2) {
     std::fputs(ProgramHelp(program, description, commands).c_str(), stderr);
     return kExitUsage;

@@ -1,5 +1,6 @@
 #include "common/rpc/grpc_wire.h"
 
+#include <absl/synchronization/mutex.h>
 #include <google/protobuf/stubs/logging.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/create_channel_posix.h>
@@ -110,6 +111,8 @@ void Initialise() {
       gpr_set_log_function([](gpr_log_func_args* /*entry*/) {});
       google::protobuf::SetLogHandler(nullptr);
     }
+    // Debian's Abseil checks every lock for cycles, which takes much of a call's time.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     RaiseDescriptorLimit();
     grpc_init();
   });
