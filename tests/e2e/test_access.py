@@ -70,14 +70,10 @@ def test_each_role_reaches_its_own_service_and_no_other(consortium):
     offered = services(callers[0][0])
     assert {service.name for service in offered} == {audience for _, audience in callers} - {None}
     methods = [method for service in offered for method in service.methods]
-    # Such as those that only a sensor agent has.
-    absent = [method for method in methods if outcome(callers[0][0], method) == "absent"]
-    assert len(methods) - len(absent) >= 25
     for index, (channel, allowed) in enumerate(callers):
         with channel:
             for method in methods:
                 expected = "served" if method.containing_service.name == allowed else "denied"
-                expected = "absent" if method in absent else expected
                 assert outcome(channel, method) == (expected if allowed else "shut out"), (
                     index,
                     method.name,

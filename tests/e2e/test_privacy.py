@@ -7,7 +7,7 @@ import resource
 import pytest
 import yaml
 from google.protobuf.message_factory import GetMessageClass
-from programs import PATIENCE, lines
+from programs import PATIENCE, lines, wait_until
 from sepset.v1 import control_pb2, owner_pb2, peer_pb2
 from sepset.v1.control_pb2 import ConfigureRequest
 from vendors import Consortium, call, refusal
@@ -63,12 +63,14 @@ def model_text(agent, parents=None, rows=None, states=None):
     return text
 
 
-def write_system(folder, models, links):
+def write_system(folder, models, links, **sections):
     """`models` holds each agent's file name and text."""
     for file, text in models.values():
         (folder / file).write_text(text)
     agents = {name: {"model": file} for name, (file, _) in models.items()}
-    (folder / "system.yaml").write_text(yaml.safe_dump({"agents": agents, "links": links}))
+    (folder / "system.yaml").write_text(
+        yaml.safe_dump({"agents": agents, "links": links} | sections)
+    )
     return folder / "system.yaml"
 
 
@@ -187,6 +189,11 @@ def provoke_refusals(plant):
                     send.future(payload, timeout=PATIENCE).exception()
 
 
+def assert_unmarked(tap):
+    for sender, receiver in list(tap.streams):
+        assert MARKER.lower().encode() not in tap.sent(sender, receiver).lower(), (sender, receiver)
+
+
 def test_no_private_name_is_in_any_byte_that_leaves_a_daemon(plant):
     tap = Wiretap(plant)
     plant.start(consent={"published_method": True, "batches": True})
@@ -199,8 +206,7 @@ def test_no_private_name_is_in_any_byte_that_leaves_a_daemon(plant):
     for command in "communicate", "compile", "status":
         assert "east" in plant.coordinate(command, "--timeout", "0.3s", status=1).stderr
 
-    for sender, receiver in list(tap.streams):
-        assert MARKER.lower().encode() not in tap.sent(sender, receiver).lower(), (sender, receiver)
+    assert_unmarked(tap)
     # A variable that is shared on one link is private on the other.
     for neighbour, own, other in ("west", b"heat", b"volts"), ("east", b"volts", b"heat"):
         assert own in tap.sent("hub", neighbour)
@@ -209,6 +215,35 @@ def test_no_private_name_is_in_any_byte_that_leaves_a_daemon(plant):
     assert b"compilation failed at or beyond" in tap.sent("west", "hub")
     assert b"only its owner may see" in tap.sent("east", "coordinator")
     assert b"is malformed" in tap.sent("hub", "west")
+
+
+def test_nor_in_sensor_interpretation(tmp_path):
+    def station(**rows):
+        return model_text("west", {"flow": "", "heat": "", "A": "flow"}, rows)
+
+    models = {name: (f"{MARKER}{name}.bif", station()) for name in ("east", "west")}
+    links = [{"between": ["east", "west"]}]
+    system = write_system(tmp_path, models, links, sensing={"events": ["flow", "heat"]})
+    with Consortium(system, prefix=MARKER) as field:
+        tap = Wiretap(field)
+        east, west = field.start()
+        assert "among the `events`" in field.coordinate("compile", status=1).stderr
+        field.end()
+        field.start(events=["flow", "heat"]).coordinate("compile")
+        before = west.marginals()
+        east.run("observe", f"{marked('A')}={MARKER}_on")
+        wait_until(lambda: west.marginals() != before)
+
+        east.model.write_text(station(flow="0.9, 0.1"))
+        east.restart()
+        assert "prior" in field.coordinate("compile", status=1).stderr
+        east.config["memory_limit"] = 1
+        east.restart()
+        assert "only its owner may see" in field.coordinate("compile", status=1).stderr
+        field.coordinate("status")
+
+        assert b"heat" in tap.sent("east", "west")
+        assert_unmarked(tap)
 
 
 def test_a_coordinator_that_names_a_private_variable_learns_nothing(plant):

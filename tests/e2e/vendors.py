@@ -165,10 +165,11 @@ class Consortium(ExitStack):
             self.vendors[name] = vendor
             shutil.copy(self.coordinator.certificate, vendor.folder)
             self.system["agents"][name] = self.introduce(vendor, self.coordinator)
+        events = self.system.get("sensing", {}).get("events", [])
         for link in self.system["links"]:
             a, b = (self[name] for name in link["between"])
             for one, other in (a, b), (b, a):
-                entry = self.introduce(other, one) | {"shared": list(link["shared"])}
+                entry = self.introduce(other, one) | {"shared": list(link.get("shared", events))}
                 one.config["neighbours"][other.name] = entry
         self.callback(self.end)
 
