@@ -32,7 +32,8 @@ class AgentState {
   absl::StatusOr<std::shared_ptr<Compilation>> compilation(uint64_t id) const;
   absl::StatusOr<std::shared_ptr<Reasoner>> reasoner() const;
 
-  // Sensor interpretation: the latest compilation's field, and what is in use. Each may be null.
+  // Sensor interpretation: the last field prepared, that of a compilation, and what is in use. Each
+  // may be null.
   std::shared_ptr<Field> latest_field() const;
   std::shared_ptr<Field> field(uint64_t id) const;
   std::shared_ptr<Interpreter> interpreter() const;

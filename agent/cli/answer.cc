@@ -34,6 +34,8 @@ Remarks RemarksOnAny(const Response& response) {
   return remarks;
 }
 
+}  // namespace
+
 Remarks RemarksOn(const v1::Interpretation& interpretation) {
   std::vector<std::pair<std::string_view, std::string_view>> events;
   for (const v1::Assignment& event : interpretation.events()) {
@@ -42,8 +44,6 @@ Remarks RemarksOn(const v1::Interpretation& interpretation) {
   return DescribeInterpretation(events, interpretation.probability(),
                                 DescribeCoverage(interpretation.coverage(), absl::Now()));
 }
-
-}  // namespace
 
 Remarks RemarksOn(const v1::QueryResponse& response) { return RemarksOnAny(response); }
 Remarks RemarksOn(const v1::RankTestsResponse& response) { return RemarksOnAny(response); }

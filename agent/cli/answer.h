@@ -22,6 +22,8 @@ struct QueryFlags : ClientFlags {
 // How current the answer is.
 Remarks RemarksOn(const v1::QueryResponse& response);
 Remarks RemarksOn(const v1::RankTestsResponse& response);
+// The most probable events, and whose data that rests on.
+Remarks RemarksOn(const v1::Interpretation& interpretation);
 
 // A table, or one line in the shape that `sepset run --json` prints.
 std::string FormatAnswer(const std::string& agent, const v1::QueryResponse& response, bool json);

@@ -41,7 +41,12 @@ absl::Status RankFaults(TroubleshootFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const std::vector<VariableId> all, vocabulary.FindAll({}));
   SEPSET_ASSIGN_OR_RETURN(flags.rankings.faults,
                           RankByState(vocabulary, all, marginals, flags.rankings.state));
-  flags.Show(client, RemarksOn(answer));
+  Remarks basis = RemarksOn(answer);
+  if (answer.has_interpretation()) {
+    const Remarks coverage = RemarksOn(answer.interpretation());
+    basis = {coverage.json + basis.json, coverage.text + basis.text};
+  }
+  flags.Show(client, basis);
   return absl::OkStatus();
 }
 

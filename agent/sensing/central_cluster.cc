@@ -95,17 +95,17 @@ absl::StatusOr<CentralCluster> CentralCluster::Compile(const Model& model,
     cluster.states_by_name_[event] = StatesByName(model.variables[event]);
     for (const VariableId other : cluster.events_) among_events.push_back({event, other});
   }
-  graph.AddEdges(among_events);
-  graph.AddEdges(Triangulate(graph, {problem.state_counts, kExpectedReadings}));
+  cluster.fill_ins_ = graph.AddEdges(among_events);
+  std::ranges::copy(graph.AddEdges(Triangulate(graph, {problem.state_counts, kExpectedReadings})),
+                    std::back_inserter(cluster.fill_ins_));
 
   problem.belief_order = cluster.states_by_name_;
-  problem.junction_tree = BuildJunctionTree(graph);
+  problem.junction_tree = cluster.junction_tree_ = BuildJunctionTree(graph);
   problem.links = {{BuildLinkageTree(graph, cluster.events_)}};
   for (VariableId id = 0; id < model.variables.size(); ++id) {
     problem.factors.push_back({model.variables[id].parents, model.variables[id].table});
     problem.factors.back().scope.push_back(id);
   }
-  cluster.table_entries_ = TableEntries(problem.junction_tree, problem.state_counts);
   SEPSET_ASSIGN_OR_RETURN(cluster.engine_, Engine::Compile(problem, memory_limit_bytes));
   cluster.prior_.resize(TableEntries(problem.links[0].linkage_tree, problem.state_counts));
   cluster.prior_ = cluster.Joint({.ends = {0}}, Semiring::kSum);

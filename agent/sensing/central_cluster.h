@@ -27,8 +27,10 @@ class CentralCluster {
   static absl::StatusOr<CentralCluster> Compile(const Model& model, std::vector<VariableId> events,
                                                 double memory_limit_bytes);
 
+  const std::vector<VariableId>& events() const { return events_; }
   const Engine& engine() const { return *engine_; }
-  double table_entries() const { return table_entries_; }
+  const std::vector<Edge>& fill_ins() const { return fill_ins_; }
+  const JunctionTree& junction_tree() const { return junction_tree_; }
   size_t joint_states() const { return prior_.size(); }
   const Logs& prior() const { return prior_; }
 
@@ -64,7 +66,8 @@ class CentralCluster {
   std::vector<VariableId> events_;
   std::vector<std::vector<int>> states_by_name_;  // By variable, for the events alone.
   std::unique_ptr<Engine> engine_;
-  double table_entries_ = 0;
+  std::vector<Edge> fill_ins_;  // Those that join the events too.
+  JunctionTree junction_tree_;
   Logs prior_;
 };
 

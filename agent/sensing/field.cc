@@ -86,25 +86,21 @@ absl::Status CheckSensing(const Neighbourhood& neighbourhood) {
 absl::StatusOr<std::shared_ptr<Field>> Field::Compile(
     std::shared_ptr<const Neighbourhood> neighbourhood) {
   SEPSET_RETURN_IF_ERROR(CheckSensing(*neighbourhood));
-  std::vector<VariableId> events = EventsOf(*neighbourhood);
   const double limit = neighbourhood->options().memory_limit_bytes;
   SEPSET_ASSIGN_OR_RETURN(CentralCluster cluster,
-                          CentralCluster::Compile(neighbourhood->model(), events,
+                          CentralCluster::Compile(neighbourhood->model(), EventsOf(*neighbourhood),
                                                   limit > 0 ? limit : AvailableMemoryBytes()));
-  return std::shared_ptr<Field>(
-      new Field(std::move(neighbourhood), std::move(events), std::move(cluster)));
+  return std::shared_ptr<Field>(new Field(std::move(neighbourhood), std::move(cluster)));
 }
 
-Field::Field(std::shared_ptr<const Neighbourhood> neighbourhood, std::vector<VariableId> events,
-             CentralCluster cluster)
+Field::Field(std::shared_ptr<const Neighbourhood> neighbourhood, CentralCluster cluster)
     : links_(std::move(neighbourhood)),
-      events_(std::move(events)),
       cluster_(std::move(cluster)),
       agents_(settings().agents().begin(), settings().agents().end()),
       compared_(links_->size()) {
   std::ranges::sort(agents_);
   self_ = FindAgent(links_->name());
-  std::ranges::copy_if(events_, std::back_inserter(decided_), [&](VariableId event) {
+  std::ranges::copy_if(cluster_.events(), std::back_inserter(decided_), [&](VariableId event) {
     return absl::c_linear_search(settings().decides(), links_->model().variables[event].name);
   });
   std::ranges::sort(decided_);
@@ -127,7 +123,9 @@ int Field::FindAgent(std::string_view name) const {
   return found != agents_.end() && *found == name ? found - agents_.begin() : -1;
 }
 
-bool Field::IsEvent(VariableId variable) const { return absl::c_linear_search(events_, variable); }
+bool Field::IsEvent(VariableId variable) const {
+  return absl::c_linear_search(cluster_.events(), variable);
+}
 
 bool Field::IsUndecided(VariableId variable) const {
   return IsEvent(variable) && !absl::c_linear_search(decided_, variable);
@@ -166,7 +164,7 @@ absl::Status Field::DifferentPriors(int link, std::span<const double> theirs) co
                                        links_->link(link).neighbour(), links_->name());
   if (theirs.size() != cluster_.joint_states()) return InvalidArgument("{}", lead);
   const auto same = [](double a, double b) { return SameProbability(std::log(a), std::log(b)); };
-  for (const VariableId event : events_) {
+  for (const VariableId event : cluster_.events()) {
     if (absl::c_equal(cluster_.Marginal(theirs, event), cluster_.Marginal(cluster_.prior(), event),
                       same)) {
       continue;

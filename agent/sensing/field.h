@@ -50,13 +50,11 @@ class Field {
   absl::Status Verify(absl::Time deadline);
 
  private:
-  Field(std::shared_ptr<const Neighbourhood> neighbourhood, std::vector<VariableId> events,
-        CentralCluster cluster);
+  Field(std::shared_ptr<const Neighbourhood> neighbourhood, CentralCluster cluster);
 
   absl::Status DifferentPriors(int link, std::span<const double> theirs) const;
 
   const std::shared_ptr<const Neighbourhood> links_;
-  const std::vector<VariableId> events_;
   const CentralCluster cluster_;
   std::vector<std::string> agents_;
   int self_ = 0;

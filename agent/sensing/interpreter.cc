@@ -116,20 +116,6 @@ absl::Status Interpreter::TakeAnswers(uint64_t batch, v1::TakeAnswersResponse* r
   return absl::OkStatus();
 }
 
-void Interpreter::Describe(v1::DescribeResponse* description) const {
-  for (VariableId id = 0; id < description->variables_size(); ++id) {
-    v1::DescribeResponse::Variable& variable = *description->mutable_variables(id);
-    variable.set_shared(field_->IsEvent(id));
-    variable.set_table_counts(!field_->IsEvent(id));
-    variable.set_undecided(field_->IsUndecided(id));
-  }
-  const CentralCluster& cluster = field_->cluster();
-  description->set_table_entries(cluster.table_entries());
-  description->set_belief_entries(cluster.joint_states());
-  description->set_work_per_case(cluster.engine().work_per_case());
-  description->set_lanes(cluster.engine().lanes());
-}
-
 void Interpreter::Report(v1::GetStatusResponse* status) const {
   for (v1::Stale& stale : live_->Stale()) *status->add_stale() = std::move(stale);
   const bool ready = absl::c_all_of(status->stale(), [](const auto& s) { return s.has_since(); });

@@ -16,6 +16,7 @@ class Interpreter {
   Interpreter(std::shared_ptr<Field> field, uint64_t epoch, Station::EvidenceSource evidence);
 
   Field& field() const { return *field_; }
+  const std::shared_ptr<Field>& shared_field() const { return field_; }
   Station& live() const { return *live_; }
   // The live station for 0. The error is fit for a neighbour or the coordinator.
   absl::StatusOr<std::shared_ptr<Station>> Find(uint64_t batch) const;
@@ -26,8 +27,7 @@ class Interpreter {
   absl::Status LoadCases(const v1::LoadCasesRequest& request);
   absl::Status TakeAnswers(uint64_t batch, v1::TakeAnswersResponse* response);
 
-  // Each adds what is particular to this mode.
-  void Describe(v1::DescribeResponse* description) const;
+  // Adds the phase, and what is stale.
   void Report(v1::GetStatusResponse* status) const;
 
  private:

@@ -54,7 +54,7 @@ std::shared_ptr<Interpreter> AgentState::NewInterpreter(std::shared_ptr<Field> f
 
 std::shared_ptr<Field> AgentState::latest_field() const {
   const std::lock_guard lock(mutex_);
-  return field_;
+  return field_ == nullptr && interpreter_ != nullptr ? interpreter_->shared_field() : field_;
 }
 
 std::shared_ptr<Field> AgentState::field(uint64_t id) const {

@@ -42,6 +42,32 @@ v1::DescribeResponse::Structure DescribeStructure(const Subnet& subnet) {
   return structure;
 }
 
+void DescribeField(const Field& field, bool with_structure, v1::DescribeResponse& description) {
+  const Model& model = field.neighbourhood().model();
+  for (VariableId id = 0; id < model.variables.size(); ++id) {
+    v1::DescribeResponse::Variable& variable = *description.mutable_variables(id);
+    variable.set_shared(field.IsEvent(id));
+    variable.set_table_counts(!field.IsEvent(id));
+    variable.set_undecided(field.IsUndecided(id));
+  }
+  const CentralCluster& cluster = field.cluster();
+  description.set_table_entries(TableEntries(cluster.junction_tree(), StateCounts(model)));
+  description.set_belief_entries(cluster.joint_states());
+  description.set_work_per_case(cluster.engine().work_per_case());
+  description.set_lanes(cluster.engine().lanes());
+  if (!with_structure) return;
+
+  v1::DescribeResponse::Structure& structure = *description.mutable_structure();
+  NameEdges(model, MoralGraph(model).Edges(), structure.mutable_moral_edges());
+  NameEdges(model, cluster.fill_ins(), structure.mutable_fill_ins());
+  *structure.mutable_junction_tree() = DescribeTree(cluster.junction_tree());
+  for (int link = 0; link < field.neighbourhood().size(); ++link) {
+    v1::DescribeResponse::Link& described = *structure.add_links();
+    described.set_neighbour(field.neighbourhood().link(link).neighbour());
+    *described.mutable_linkage_tree() = DescribeTree({.cliques = {{cluster.events()}}});
+  }
+}
+
 }  // namespace
 
 v1::DescribeResponse DescribeAgent(AgentState& agent, bool with_structure) {
@@ -63,8 +89,10 @@ v1::DescribeResponse DescribeAgent(AgentState& agent, bool with_structure) {
     described.set_shared(!subnet->neighbourhood().links_of(id).empty());
     described.set_table_counts(subnet->structure().table_counts[id]);
   }
-  if (const auto interpreter = agent.interpreter()) interpreter->Describe(&description);
-  if (subnet == nullptr) return description;
+  if (subnet == nullptr) {
+    if (const auto field = agent.latest_field()) DescribeField(*field, with_structure, description);
+    return description;
+  }
 
   description.set_table_entries(subnet->table_entries());
   description.set_belief_entries(subnet->belief_entries());

@@ -21,9 +21,8 @@ absl::Status ComparePriors(AgentState& agent, const CallContext& context,
                            v1::ComparePriorsResponse* response) {
   std::shared_ptr<Field> field = agent.latest_field();
   const auto interpreter = agent.interpreter();
-  if (interpreter != nullptr &&
-      (field == nullptr || field->settings().field() != request.field())) {
-    field = {interpreter, &interpreter->field()};
+  if (interpreter && field && field->settings().field() != request.field()) {
+    field = interpreter->shared_field();
   }
   return ServeInField(agent, field.get(), context, request, response,
                       [&](int link) { return field->Answer(link, request); });

@@ -18,10 +18,11 @@ struct Reported {
   std::vector<Variable> variables;
 };
 
-// What the numbers rest on, said both ways.
+// What the numbers rest on, in each format.
 struct Remarks {
   std::string json;  // Further members of the object, each with ", " before it.
   std::string text;  // Whole lines.
+  std::string csv;   // Further cells of the row, each with a comma before it.
 };
 
 // The answer to one case. The numbers belong to the caller.

@@ -33,7 +33,9 @@ std::string_view CsvMark(std::string_view text) {
   return std::ranges::all_of(text, absl::ascii_isascii) ? "" : "\xEF\xBB\xBF";
 }
 
-CsvFormat::CsvFormat(const std::vector<Reported>& agents, bool explained) {
+CsvFormat::CsvFormat(const std::vector<Reported>& agents, bool explained,
+                     const std::vector<std::string>& remarks)
+    : explained_(explained) {
   std::string marginals;
   std::string explanation = ",mpe_log_probability";
   for (const Reported& agent : agents) {
@@ -48,8 +50,10 @@ CsvFormat::CsvFormat(const std::vector<Reported>& agents, bool explained) {
     }
   }
   if (explained) columns_ += 1 + states_.size();
-  header_ = fmt::format("{}case,log_evidence{}{}\n", CsvMark(marginals), marginals,
-                        explained ? explanation : "");
+  std::string headings = marginals + (explained ? explanation : "");
+  for (const std::string& heading : remarks) headings += ',' + CsvText(heading);
+  columns_ += remarks.size();
+  header_ = fmt::format("{}case,log_evidence{}\n", CsvMark(headings), headings);
 }
 
 void CsvFormat::AppendRow(int64_t number, const std::optional<CaseAnswer>& answer,
@@ -64,19 +68,19 @@ void CsvFormat::AppendRow(int64_t number, const std::optional<CaseAnswer>& answe
     out += ",impossible" + std::string(columns_, ',') + '\n';
     return;
   }
-  if (answer->log_evidence) {
-    append(*answer->log_evidence);
-  } else {
-    out += ',';
-  }
+  const auto append_if_known = [&](const std::optional<double>& value) {
+    value ? append(*value) : out.push_back(',');
+  };
+  append_if_known(answer->log_evidence);
   for (const CaseAnswer::Part& part : answer->parts) std::ranges::for_each(part.marginals, append);
-  if (answer->mpe_log_probability) {
-    append(*answer->mpe_log_probability);
+  if (explained_) {
+    append_if_known(answer->mpe_log_probability);
     auto states = states_.begin();
     for (const CaseAnswer::Part& part : answer->parts) {
       for (const int state : part.explanation) (out += ',') += (*states++)[state];
     }
   }
+  for (const CaseAnswer::Part& part : answer->parts) out += part.remarks.csv;
   out += '\n';
 }
 

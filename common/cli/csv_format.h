@@ -21,7 +21,9 @@ std::string_view CsvMark(std::string_view text);
 class CsvFormat {
  public:
   // The names of the variables must tell them apart, as the agents' names are not printed.
-  CsvFormat(const std::vector<Reported>& agents, bool explained);
+  // `remarks` head the cells that the parts' remarks add.
+  CsvFormat(const std::vector<Reported>& agents, bool explained,
+            const std::vector<std::string>& remarks = {});
 
   const std::string& header() const { return header_; }
   // An impossible case, which has no answer, has "impossible" for its log_evidence.
@@ -29,6 +31,7 @@ class CsvFormat {
 
  private:
   std::string header_;
+  bool explained_;
   size_t columns_ = 0;                            // After log_evidence.
   std::vector<std::vector<std::string>> states_;  // As cells, by variable, if explained.
 };

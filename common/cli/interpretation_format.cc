@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "common/cli/csv_format.h"
 #include "common/cli/health_format.h"
 #include "common/cli/json.h"
 #include "common/cli/table.h"
@@ -38,7 +39,8 @@ Remarks DescribeCoverage(const v1::Coverage& coverage, absl::Time now) {
                           absl::StrJoin(members, ", "), JsonArray(coverage.missing(), JsonString)),
       .text = fmt::format("{}: rests on the data of {}{}.\n",
                           coverage.exact() ? "Exact" : "APPROXIMATE", absl::StrJoin(phrases, ", "),
-                          missing.empty() ? "" : "; lacks that of " + missing)};
+                          missing.empty() ? "" : "; lacks that of " + missing),
+      .csv = ',' + CsvText(missing)};
 }
 
 Remarks DescribeInterpretation(EventStates events, double probability, const Remarks& coverage) {
@@ -48,14 +50,13 @@ Remarks DescribeInterpretation(EventStates events, double probability, const Rem
   Remarks remarks{
       .json = fmt::format(R"(, "interpretation": {{{}}}, "interpretation_probability": {}{})",
                           members, probability, coverage.json)};
-  if (!events.empty()) {
-    remarks.text = fmt::format("Most probable ({:.4g}):", probability);
-    for (const auto& [event, state] : events) {
-      remarks.text += fmt::format(" {}={}", Printable(event), Printable(state));
-    }
-    remarks.text += '\n';
+  if (!events.empty()) remarks.text = fmt::format("Most probable ({:.4g}):", probability);
+  for (const auto& [event, state] : events) {
+    remarks.text += fmt::format(" {}={}", Printable(event), Printable(state));
+    remarks.csv += ',' + CsvText(state);
   }
-  remarks.text += coverage.text;
+  remarks.text += (events.empty() ? "" : "\n") + coverage.text;
+  remarks.csv += fmt::format(",{}{}", probability, coverage.csv);
   return remarks;
 }
 

@@ -7,6 +7,17 @@
 #include "common/cli/interpretation_format.h"
 
 namespace sepset {
+namespace {
+
+std::vector<const v1::DescribeResponse::Variable*> DecidedBy(const v1::DescribeResponse& agent) {
+  std::vector<const v1::DescribeResponse::Variable*> events;
+  for (const auto& variable : agent.variables()) {
+    if (variable.shared() && !variable.undecided()) events.push_back(&variable);
+  }
+  return events;
+}
+
+}  // namespace
 
 void DealToEveryCopy(const Catalogue& catalogue, const Finding& finding,
                      std::vector<v1::LoadCasesRequest>& requests) {
@@ -22,14 +33,28 @@ void DealToEveryCopy(const Catalogue& catalogue, const Finding& finding,
   }
 }
 
+CsvFormat SensingCsv(const Catalogue& catalogue, const Catalogue::Selection& selection,
+                     bool explained) {
+  std::vector<Reported> agents = catalogue.Report(selection);
+  std::vector<std::string> remarks;
+  for (size_t agent = 0; agent < agents.size(); ++agent) {
+    const std::string& name = agents[agent].agent;
+    for (Reported::Variable& variable : agents[agent].variables)
+      variable.name.insert(0, name + '/');
+    for (const auto* event : DecidedBy(catalogue.agents()[agent])) {
+      remarks.push_back(fmt::format("MAP({}/{})", name, event->name()));
+    }
+    remarks.push_back(fmt::format("interpretation_probability({})", name));
+    remarks.push_back(fmt::format("missing({})", name));
+  }
+  return {agents, explained, remarks};
+}
+
 Interpretations::Interpretations(const Catalogue& catalogue,
                                  std::span<const v1::TakeAnswersResponse> answers) {
   for (size_t agent = 0; agent < answers.size() && answers[agent].has_coverage(); ++agent) {
-    Part& part = parts_.emplace_back();
-    for (const auto& variable : catalogue.agents()[agent].variables()) {
-      if (variable.shared() && !variable.undecided()) part.decided.push_back(&variable);
-    }
-    part.coverage = DescribeCoverage(answers[agent].coverage(), absl::UnixEpoch());
+    parts_.push_back({DecidedBy(catalogue.agents()[agent]),
+                      DescribeCoverage(answers[agent].coverage(), absl::UnixEpoch())});
     exact_ &= answers[agent].coverage().exact();
   }
 }

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "common/cli/csv_format.h"
 #include "common/model/evidence.h"
 #include "coordinator/batch/catalogue.h"
 
@@ -13,6 +14,10 @@ namespace sepset {
 // likelihood, may be counted any number of times.
 void DealToEveryCopy(const Catalogue& catalogue, const Finding& finding,
                      std::vector<v1::LoadCasesRequest>& requests);
+
+// The agents may differ on an event, so each has columns of its own.
+CsvFormat SensingCsv(const Catalogue& catalogue, const Catalogue::Selection& selection,
+                     bool explained);
 
 // Adds each agent's interpretation and coverage to the answers of one batch. It does nothing in the
 // exact mode.

@@ -26,6 +26,11 @@ absl::StatusOr<Posteriors> InferAcrossAgents(const Subject& subject, const Cases
   Posteriors posteriors;
   for (int index = 0; index < answers.size(); ++index) {
     std::optional<CaseAnswer> answer = answers.Case(index);
+    if (answer && !answer->log_evidence) {
+      return InvalidArgument(
+          "--report, --rank and --next-test need one answer, and these agents rest on different "
+          "data");
+    }
     posteriors.log_evidence.push_back(answer ? *answer->log_evidence
                                              : -std::numeric_limits<double>::infinity());
     for (const VariableId id : variables) {

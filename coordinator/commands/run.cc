@@ -203,7 +203,10 @@ absl::Status Run(const RunFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const Cases given, GivenEvidence(flags, catalogue.vocabulary()));
   SEPSET_ASSIGN_OR_RETURN(Catalogue::Selection queried, catalogue.Select(flags.queries));
   std::optional<CsvFormat> csv;
-  if (flags.csv) csv.emplace(catalogue.ReportOnce(queried), flags.mpe);
+  if (flags.csv) {
+    csv = fleet->system().sensing ? SensingCsv(catalogue, queried, flags.mpe)
+                                  : CsvFormat(catalogue.ReportOnce(queried), flags.mpe);
+  }
   const AnswerFormat format(catalogue.Report(queried));
   Batcher batcher(*fleet, tree, catalogue, queried, flags.mpe);
   const Job job{flags, catalogue, format, csv, batcher, given, progress};

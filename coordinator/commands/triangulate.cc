@@ -68,8 +68,9 @@ absl::Status TriangulateSystem(const TriangulateFlags& flags) {
     Print(fmt::format("{{\"rounds\": {}, \"agents\": {{{}}}}}\n", compiled.rounds,
                       JsonList(agents, TreeJson)));
   } else {
-    Print(fmt::format("{}Triangulated in {}.\n", TreesTable(agents),
-                      Counted(compiled.rounds, "round")));
+    Print(fmt::format("{}Triangulated {}.\n", TreesTable(agents),
+                      fleet->system().sensing ? "by each agent alone, around the events"
+                                              : "in " + Counted(compiled.rounds, "round")));
   }
   return absl::OkStatus();
 }

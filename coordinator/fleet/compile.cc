@@ -108,11 +108,6 @@ absl::Status FindPrivateCause(const Fleet& fleet, const absl::Status& outcome) {
 
 // A sensor field starts with the agents that are there, and the error names the others.
 absl::Status CompileField(const Fleet& fleet, const CompileOptions& options) {
-  if (options.goal == Goal::kTrees) {
-    return InvalidArgument(
-        "the agents of a sensing system triangulate alone, each around its events; use `sepset "
-        "check` or `sepset run`");
-  }
   Attendance control(fleet.control());
   std::vector<absl::Status> absences;
   const auto refusals = [&](const auto& results) {
@@ -143,7 +138,7 @@ absl::Status CompileField(const Fleet& fleet, const CompileOptions& options) {
   // An agent that cannot reach a neighbour is not absent itself.
   Attendance verifying = control;
   SEPSET_RETURN_IF_ERROR(refusals(fleet.TryEach<v1::VerifyResponse>(verifying, Same(verify))));
-  if (options.goal == Goal::kVerified) return Fleet::Combine(absences);
+  if (options.goal != Goal::kEngines) return Fleet::Combine(absences);
 
   v1::BuildRequest build;
   build.set_compilation(id);

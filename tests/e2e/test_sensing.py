@@ -1,5 +1,6 @@
 """Sensor interpretation through the two programs, on the example field."""
 
+import csv
 import os
 import shutil
 import signal
@@ -119,9 +120,22 @@ def test_an_answer_on_part_of_the_data_says_so(field, whole):
     assert answer["agents"]["north"]["exact"]
     assert "APPROXIMATE: rests on the data of east, north, south" in sepset(*words).stdout
 
+    [row] = csv.DictReader(sepset(*words, "--csv", "--mpe").stdout.splitlines())
+    assert float(row["P(east/vehicle=yes)"]) == east["marginals"]["vehicle"]["yes"]
+    assert [row["log_evidence"], row["mpe_log_probability"], row["missing(north)"]] == [""] * 3
+    assert (row["MAP(east/vehicle)"], row["missing(east)"]) == ("yes", "west")
+    assert "different data" in sepset(*words, "--rank", "yes", status=1).stderr
+
     known = line(sepset(*words, "--observe", "fire=yes", "--query", "fire", "--json"))["agents"]
     assert known["west"]["marginals"] == {"fire": {"no": 0, "yes": 1}}
     assert known["east"]["marginals"] == {}
+
+
+def test_each_agent_has_one_cluster_over_the_events(field):
+    agents = line(sepset("triangulate", field, "--root", "east", "--json"))["agents"]
+    assert {each["largest_clique"] for each in agents.values()} >= {len(EVENTS)}
+    assert ["fire", "person"] in agents["west"]["fill_ins"]
+    assert "tripwire" in sepset("draw", field, "--agent", "west", "--view", "junction").stdout
 
 
 def test_refusals_name_the_cause(field):
@@ -131,7 +145,6 @@ def test_refusals_name_the_cause(field):
     assert "impossible" in refusal(
         "run", field, *flags("--observe", ["barrier=open", "vehicle=no"])
     )
-    assert "triangulate alone" in refusal("triangulate", field)
     assert "4 agents, 5 links" in sepset("check", field, "--root", "east").stdout
     west = field.with_name("west.bif")
     west.write_text(west.read_text().replace("table 0.92, 0.08", "table 0.9, 0.1"))
