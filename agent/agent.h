@@ -33,6 +33,8 @@ struct AgentOptions {
   std::function<void(std::string_view neighbour, const Message& message)> on_sent;
   // The live evidence, a neighbour's belief or the compilation has changed.
   std::function<void()> on_change;
+  // Agent::Send may have something new for this neighbour.
+  std::function<void(std::string_view neighbour)> on_due;
 };
 
 // Thread-safe.
@@ -53,7 +55,7 @@ class Agent {
   absl::Status Maintain(absl::Time deadline);
 
   // In sensor interpretation, sends the neighbour what is due and the send policy allows. Returns
-  // when to call again if nothing changes first. One thread for each neighbour lets none delay
+  // when to call again, unless `on_due` comes first. One thread for each neighbour lets none delay
   // another.
   absl::Time Send(std::string_view neighbour, absl::Time deadline);
 

@@ -40,6 +40,8 @@ absl::Status AgentState::Restore(const v1::StoredCompilation& compilation,
 
 void AgentState::NotifyChange() const {
   if (options_.on_change) options_.on_change();
+  if (!options_.on_due) return;
+  for (const auto& [neighbour, shared] : options_.policy.shared) options_.on_due(neighbour);
 }
 
 absl::Status AgentState::Configure(const v1::ConfigureRequest& request) {
@@ -65,7 +67,7 @@ absl::Status AgentState::Configure(const v1::ConfigureRequest& request) {
 }
 
 absl::Status AgentState::Build(const v1::BuildRequest& request) {
-  if (const auto sensing = field(request.compilation())) return BuildField(sensing);
+  if (const auto sensing = field(request.compilation())) return BuildField(sensing, request);
   SEPSET_ASSIGN_OR_RETURN(const auto pending, compilation(request.compilation()));
   const std::lock_guard build_lock(build_mutex_);
   // A repeat must not reset the beliefs and sequence numbers of the compilation in use.

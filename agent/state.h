@@ -50,7 +50,7 @@ class AgentState {
   absl::StatusOr<std::shared_ptr<Reasoner>> NewReasoner(const std::shared_ptr<Subnet>& subnet);
   absl::Status PutToUse(const std::shared_ptr<Subnet>& subnet);
   absl::Status PrepareField(const std::shared_ptr<const Neighbourhood>& neighbourhood);
-  absl::Status BuildField(const std::shared_ptr<Field>& field);
+  absl::Status BuildField(const std::shared_ptr<Field>& field, const v1::BuildRequest& request);
   std::shared_ptr<Interpreter> NewInterpreter(std::shared_ptr<Field> field);
   // Keeps the cause of a failure for the owner, and returns what anyone may be told.
   absl::Status Conceal(const absl::Status& status);

@@ -3,6 +3,7 @@
 #include <oneapi/tbb/global_control.h>
 
 #include <future>
+#include <map>
 #include <mutex>
 #include <optional>
 
@@ -27,6 +28,7 @@ constexpr absl::Duration kShutdownGrace = absl::Milliseconds(200);
 class GrpcDaemon : public Daemon {
  public:
   explicit GrpcDaemon(const AgentConfig& config) : config_(config), log_(config.name, config.log) {
+    for (const auto& [name, neighbour] : config.neighbours) due_.try_emplace(name);
     if (config.threads > 0) {
       thread_limit_.emplace(tbb::global_control::max_allowed_parallelism, config.threads);
     }
@@ -69,8 +71,8 @@ class GrpcDaemon : public Daemon {
     // Last, so that an agent that answers its owner is up for everyone.
     SEPSET_RETURN_IF_ERROR(Listen("unix:" + config_.owner.socket.string(), {Role::kOwner}, {}));
     const bool sensing = !config_.events.empty();
-    for (const auto& entry : config_.neighbours) {
-      if (sensing) Spawn([this, &entry] { SendUntilStopped(entry.first); });
+    for (const auto& entry : due_) {
+      if (sensing) Spawn([this, &entry] { SendUntilStopped(entry.first, entry.second); });
     }
     if (store_ || config_.live || sensing) {
       // Apart, so that waiting for a dead neighbour holds up no news for the others.
@@ -95,14 +97,16 @@ class GrpcDaemon : public Daemon {
 
  private:
   AgentOptions Options() {
-    return {.name = config_.name,
-            .policy = PolicyOf(config_),
-            .peers = peers_.get(),
-            .store = store_.get(),
-            .memory_limit_bytes = config_.memory_limit_bytes,
-            .live = config_.live,
-            .on_sent = std::bind_front(&Reporter::OnSent, &*reporter_),
-            .on_change = [this] { changes_.Notify(); }};
+    return {
+        .name = config_.name,
+        .policy = PolicyOf(config_),
+        .peers = peers_.get(),
+        .store = store_.get(),
+        .memory_limit_bytes = config_.memory_limit_bytes,
+        .live = config_.live,
+        .on_sent = std::bind_front(&Reporter::OnSent, &*reporter_),
+        .on_change = [this] { changes_.Notify(); },
+        .on_due = [this](std::string_view neighbour) { due_.find(neighbour)->second.Notify(); }};
   }
 
   void AddRoutes() {
@@ -167,15 +171,15 @@ class GrpcDaemon : public Daemon {
     }
   }
 
-  void SendUntilStopped(const std::string& neighbour) {
-    while (!changes_.closed()) try {
-        const uint64_t seen = changes_.count();
+  void SendUntilStopped(const std::string& neighbour, const Changes& due) {
+    while (!due.closed()) try {
+        const uint64_t seen = due.count();
         const absl::Time next = agent_->Send(neighbour, absl::Now() + kMaintenanceTimeout);
         const absl::Duration pause = std::clamp(next - absl::Now(), {}, absl::Hours(1));
-        changes_.Wait(seen, absl::ToChronoMilliseconds(absl::Ceil(pause, absl::Milliseconds(1))));
+        due.Wait(seen, absl::ToChronoMilliseconds(absl::Ceil(pause, absl::Milliseconds(1))));
       } catch (const std::exception& exception) {
         NoteMaintenance(fmt::format("failed unexpectedly: {}", exception.what()));
-        changes_.Sleep(kMaintenancePeriod);
+        due.Sleep(kMaintenancePeriod);
       }
   }
 
@@ -195,6 +199,7 @@ class GrpcDaemon : public Daemon {
   void BeginStopping() {
     if (changes_.closed()) return;
     changes_.Close();
+    for (auto& [neighbour, due] : due_) due.Close();
     if (peers_) peers_->Shutdown();
     for (const std::unique_ptr<GrpcServer>& server : servers_) {
       Spawn([&server] { server->Shutdown(kShutdownGrace); });
@@ -206,6 +211,7 @@ class GrpcDaemon : public Daemon {
   std::optional<tbb::global_control> thread_limit_;
   Credentials credentials_;
   Changes changes_;
+  std::map<std::string, Changes, std::less<>> due_;  // By neighbour, to wake its sender alone.
   std::unique_ptr<Store> store_;
   std::unique_ptr<Audit> audit_;
   std::unique_ptr<Metrics> metrics_;

@@ -52,6 +52,11 @@ class Gate {
                                  ? -std::numeric_limits<double>::infinity()
                                  : 0;
         const auto in_range = [&](double value) { return value >= least && value <= kLargest; };
+        // Reflection is slow over a list as long as this one.
+        if (const auto* vector = dynamic_cast<const v1::EventsVector*>(&message);
+            vector != nullptr && field.number() == v1::EventsVector::kLogLikelihoodsFieldNumber) {
+          return absl::c_all_of(vector->log_likelihoods(), in_range);
+        }
         for (int i = 0; i < count; ++i) {
           if (!in_range(reflection.GetRepeatedDouble(message, &field, i))) return false;
         }

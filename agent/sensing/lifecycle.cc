@@ -22,7 +22,8 @@ absl::Status AgentState::PrepareField(const std::shared_ptr<const Neighbourhood>
   return absl::OkStatus();
 }
 
-absl::Status AgentState::BuildField(const std::shared_ptr<Field>& field) {
+absl::Status AgentState::BuildField(const std::shared_ptr<Field>& field,
+                                    const v1::BuildRequest& request) {
   const uint64_t id = field->neighbourhood().compilation();
   const std::lock_guard build_lock(build_mutex_);
   if (id_in_use_ >= id) return absl::OkStatus();
@@ -32,6 +33,8 @@ absl::Status AgentState::BuildField(const std::shared_ptr<Field>& field) {
     SEPSET_RETURN_IF_ERROR(Conceal(options_.store->SaveCompilation(ToStored(structure))));
   }
   std::shared_ptr<Interpreter> interpreter = NewInterpreter(field);
+  // An agent that is built for some cases may never have a use for live messages.
+  if (request.expected_cases() > 0) interpreter->live().Doze();
   {
     const std::lock_guard lock(mutex_);
     interpreter_.swap(interpreter);

@@ -49,8 +49,18 @@ Station::Station(std::shared_ptr<Field> field, uint64_t epoch, EvidenceSource ev
       lines_(field_->filters().size()) {}
 
 void Station::NotifyChange() const {
-  const AgentOptions& options = field_->neighbourhood().options();
-  if (batch_ == 0 && options.on_change) options.on_change();
+  const Neighbourhood& neighbourhood = field_->neighbourhood();
+  const AgentOptions& options = neighbourhood.options();
+  if (batch_ != 0) return;
+  for (int link = 0; link < neighbourhood.size() && options.on_due; ++link) {
+    if (Due(link)) options.on_due(neighbourhood.link(link).neighbour());
+  }
+  if (options.on_change) options.on_change();
+}
+
+bool Station::Due(int link) const {
+  const std::lock_guard lock(mutex_);
+  return sepsets_.Due(link);
 }
 
 Station::Own Station::CurrentOwn() {
@@ -87,9 +97,13 @@ void Station::Publish(double threshold) {
 }
 
 absl::Time Station::Send(int link, absl::Time deadline) {
+  if (dormant_ && evidence_()->findings.empty() && evidence_()->likelihoods.empty()) {
+    return absl::InfiniteFuture();
+  }
   Line& line = lines_[link];
   const std::lock_guard busy(line.busy);
   if (const std::lock_guard lock(mutex_); Now() < line.free_at()) return line.free_at();
+  dormant_ = false;
   Publish(field_->settings().threshold());
   Deliver({link}, deadline);
   const std::lock_guard lock(mutex_);
@@ -98,6 +112,7 @@ absl::Time Station::Send(int link, absl::Time deadline) {
 
 void Station::Flush(const v1::CommunicateRequest& request, v1::CommunicateResponse* response,
                     absl::Time deadline) {
+  dormant_ = false;
   const Neighbourhood& neighbourhood = field_->neighbourhood();
   std::vector<int> links;
   std::vector<std::unique_lock<std::mutex>> busy;
@@ -112,6 +127,7 @@ void Station::Flush(const v1::CommunicateRequest& request, v1::CommunicateRespon
   }
   Publish(/*threshold=*/0);
   Deliver(links, deadline);
+  NotifyChange();
 
   const std::lock_guard lock(mutex_);
   response->set_messages(messages_);
@@ -183,6 +199,7 @@ absl::Status Station::Answer(int link, const v1::ShareVectorsRequest& request,
   }
   SEPSET_ASSIGN_OR_RETURN(const Letter letter, ReadLetter(*field_, link, entries_, request));
   response->set_epoch(epoch_);
+  dormant_ = false;
   {
     const std::lock_guard lock(mutex_);
     ++messages_;

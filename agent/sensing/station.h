@@ -1,6 +1,7 @@
 // An agent at work in a sensor field, on the live readings or on one batch of hypothetical cases.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -33,6 +34,8 @@ class Station {
   Station(std::shared_ptr<Field> field, uint64_t epoch, EvidenceSource evidence, uint64_t batch = 0,
           bool explain = false);
 
+  // Has it send nothing until it has readings, is flushed, or hears from a neighbour.
+  void Doze() { dormant_ = true; }
   // Sends what is due, if the send policy allows, and returns when to try again.
   absl::Time Send(int link, absl::Time deadline);
   // Sends what is due on every link, whatever the send policy.
@@ -72,6 +75,7 @@ class Station {
 
   absl::Time Now() const { return field_->neighbourhood().options().clock(); }
   void NotifyChange() const;
+  bool Due(int link) const;
   Own CurrentOwn();
   void Publish(double threshold);
   // These need the links' `busy` to be held.
@@ -87,6 +91,7 @@ class Station {
   const uint64_t batch_;
   const bool explain_;
   const size_t entries_;  // Of a vector.
+  std::atomic<bool> dormant_ = false;
 
   std::mutex own_mutex_;  // Held while the agent's own vector is computed, and so never by Answer.
   Own own_;

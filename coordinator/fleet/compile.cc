@@ -142,6 +142,7 @@ absl::Status CompileField(const Fleet& fleet, const CompileOptions& options) {
 
   v1::BuildRequest build;
   build.set_compilation(id);
+  build.set_expected_cases(absences.empty() ? options.expected_cases : 0);
   const absl::Status built = refusals(fleet.TryEach<v1::BuildResponse>(control, Same(build)));
   if (!built.ok()) return FindPrivateCause(fleet, built);
   if (absences.empty()) return absl::OkStatus();

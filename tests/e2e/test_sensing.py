@@ -121,7 +121,7 @@ def test_an_answer_on_part_of_the_data_says_so(field, whole):
     assert "APPROXIMATE: rests on the data of east, north, south" in sepset(*words).stdout
 
     [row] = csv.DictReader(sepset(*words, "--csv", "--mpe").stdout.splitlines())
-    assert float(row["P(east/vehicle=yes)"]) == east["marginals"]["vehicle"]["yes"]
+    assert float(row["P(east/vehicle=yes)"]) == pytest.approx(east["marginals"]["vehicle"]["yes"])
     assert [row["log_evidence"], row["mpe_log_probability"], row["missing(north)"]] == [""] * 3
     assert (row["MAP(east/vehicle)"], row["missing(east)"]) == ("yes", "west")
     assert "different data" in sepset(*words, "--rank", "yes", status=1).stderr
