@@ -105,6 +105,10 @@ void VirtualSepsets::SetApart() {
   }
 }
 
+bool VirtualSepsets::AwaitsParts(const Dataset& dataset) const {
+  return dataset.size() > 1 && any_of(dataset, In(apart_));
+}
+
 // What is up to date comes first, then what is not about to be resent, then what holds the most.
 void VirtualSepsets::ChooseCover() {
   std::vector<Held> held;
@@ -118,8 +122,7 @@ void VirtualSepsets::ChooseCover() {
   const auto outdated = [&](const Source& source) { return source.version < newest[source.agent]; };
   std::ranges::stable_sort(held, {}, [&](const Held& candidate) {
     const Dataset& dataset = candidate.factor->dataset;
-    return std::tuple(any_of(dataset, outdated), dataset.size() > 1 && any_of(dataset, In(apart_)),
-                      -std::ssize(dataset));
+    return std::tuple(any_of(dataset, outdated), AwaitsParts(dataset), -std::ssize(dataset));
   });
 
   cover_.clear();
@@ -165,7 +168,8 @@ void VirtualSepsets::AddRequests(int link, Letter& letter) const {
   const End& end = ends_[link];
   letter.without.resize(agents_);
   for (const Held& held : cover_) {
-    if (held.link == link) continue;
+    // A product's own link may never live to resend it in parts, so any other is welcome to.
+    if (held.link == link || AwaitsParts(held.factor->dataset)) continue;
     for (const Source& source : held.factor->dataset) {
       // No path brings a neighbour's own data sooner than its link.
       letter.without[source.agent] = end.filter.takes[source.agent] &&

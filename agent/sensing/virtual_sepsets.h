@@ -99,6 +99,7 @@ class VirtualSepsets {
   };
 
   void SetApart();
+  bool AwaitsParts(const Dataset& dataset) const;
   void ChooseCover();
   Letter Compose(int link) const;
   void AddRequests(int link, Letter& letter) const;

@@ -9,6 +9,9 @@ namespace {
 
 using Forward = System::Sensing::Forward;
 
+// --gtest_random_seed=N tries other cases.
+std::mt19937 Seeded(int seed) { return std::mt19937(seed + 1000 * GTEST_FLAG_GET(random_seed)); }
+
 // Readings, retractions, restarts and sends in random order, on a network that loses, delays,
 // reorders and repeats. Every answer on the way is held against the data that it claims.
 class Storm {
@@ -131,7 +134,7 @@ TEST(SensingProperty, ForwardAllCountsEverythingOnceAndFallsSilent) {
   int requests = 0;
   for (int seed = 0; seed < 120 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
-    std::mt19937 random(seed);
+    std::mt19937 random = Seeded(seed);
     const int agents = 3 + seed % 6;
     SensorField field(RandomField(agents, RandomLinks(agents, seed % 5 * 4, random), random));
     ASSERT_OK(field.Compile());
@@ -152,17 +155,17 @@ TEST(SensingProperty, ForwardAllCountsEverythingOnceAndFallsSilent) {
 }
 
 TEST(SensingProperty, DataFindsAnotherWayWhenLinksBreakForGood) {
-  for (int seed = 0; seed < 60 && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < 400 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
-    std::mt19937 random(seed);
+    std::mt19937 random = Seeded(seed);
     const int agents = 4 + seed % 5;
     const Pairs links = RandomLinks(agents, 12, random);
     SensorField field(RandomField(agents, links, random));
     ASSERT_OK(field.Compile());
-    if (seed % 2 == 0) {
+    if (seed % 8 == 0) {
       ASSERT_TRUE(field.Pump());
     }
-    Storm(field, random).Rage(seed);
+    Storm(field, random).Rage(seed % 90);
 
     // Only the tree is left.
     field.network = [&](const std::string& from, const Call& call, const auto& deliver) {
@@ -171,7 +174,8 @@ TEST(SensingProperty, DataFindsAnotherWayWhenLinksBreakForGood) {
       const auto link = std::ranges::find(links, std::pair(std::min(a, b), std::max(a, b)));
       return link - links.begin() < agents - 1 ? deliver() : Unavailable("cut");
     };
-    for (int agent = 0; agent < agents; agent += 2) field.Read(agent, field.events(), random() % 2);
+    for (int agent = seed % 9; agent < agents; agent += 2)
+      field.Read(agent, field.events(), random() % 2);
     ASSERT_TRUE(field.Pump());
     for (int agent = 0; agent < agents; ++agent)
       ExpectCurrent(field, agent, Everyone(agents), false);
@@ -195,7 +199,7 @@ void FilterAlongTree(const Pairs& tree, System& system) {
 TEST(SensingProperty, FixedPoliciesDeliverJustWhatTheySay) {
   for (int seed = 0; seed < 60 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
-    std::mt19937 random(seed);
+    std::mt19937 random = Seeded(seed);
     const int agents = 3 + seed % 5;
     const bool own = seed % 2 == 0;
     const Pairs links = RandomLinks(agents, own ? 8 : 0, random);
@@ -221,7 +225,7 @@ TEST(SensingProperty, FixedPoliciesDeliverJustWhatTheySay) {
 TEST(SensingProperty, TheCoordinatorWaitsForAllDataAndBatchesExplainIt) {
   for (int seed = 0; seed < 60 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
-    std::mt19937 random(seed);
+    std::mt19937 random = Seeded(seed);
     const int agents = 2 + seed % 9;
     SensorField field(RandomField(agents, RandomLinks(agents, seed % 7, random), random));
     ASSERT_OK(field.Compile());

@@ -166,6 +166,17 @@ TEST(Station, ARestartedAgentGoesOnWithWhatItStoredAndCallsItStale) {
   EXPECT_TRUE(CoverageAt(field, 0).exact());
 }
 
+TEST(Station, AnAgentBuiltForCasesSendsNothingLiveUntilThereIsAReading) {
+  SensorField field(Detectors(3, {{0, 1}, {1, 2}}));
+  ASSERT_OK(field.Compile({.expected_cases = 1}));
+  const int before = field.calls;
+  ASSERT_TRUE(field.Pump());
+  EXPECT_EQ(field.calls, before);
+  field.Read(2, 1, 1);
+  ASSERT_TRUE(field.Pump());
+  for (int agent = 0; agent < 3; ++agent) EXPECT_TRUE(CoverageAt(field, agent).exact());
+}
+
 TEST(Station, DifferentPriorsAreRefusedByName) {
   SensorField field(
       FieldOf({Detector({}), Detector({}), Detector({}, 0.301)}, 1, {{0, 1}, {1, 2}}));
