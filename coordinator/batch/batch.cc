@@ -16,7 +16,9 @@ struct BatchBudget {
 // A call between processes costs as much as half a million multiplications, so it needs more cases
 // to pay for it. Within a process, small batches stay in the cache.
 constexpr BatchBudget kInProcessBudget{.work = 2e7, .numbers = 1 << 15};
-constexpr BatchBudget kDaemonBudget{.work = 5e8, .numbers = 1 << 19};
+constexpr BatchBudget kDaemonBudget{.work = 5e8, .numbers = 1 << 20};
+// Whoever asks for one thread is taken to be short of memory too.
+constexpr double kShareOnOneThread = 0.25;
 // What an agent takes in one batch.
 constexpr double kMaxNumbersAtAnAgent = 1 << 24;
 
@@ -106,7 +108,9 @@ int Batcher::BatchSize(double cases, int ways) const {
     lanes = std::max(lanes, agent.lanes());
   }
   const BatchBudget& budget = fleet_.in_process() ? kInProcessBudget : kDaemonBudget;
-  const double wanted = std::min({budget.work / work, budget.numbers / numbers, cases / ways});
+  const double share = fleet_.in_process() || ways > 2 ? 1 : kShareOnOneThread;
+  const double wanted =
+      std::min({budget.work / work, share * budget.numbers / numbers, cases / ways});
   const double whole_lanes = std::ceil(wanted / lanes) * lanes;
   return std::max(1.0, std::min(whole_lanes, kMaxNumbersAtAnAgent / most_at_an_agent));
 }

@@ -14,8 +14,8 @@ namespace sepset {
 struct CaseStream {
   // Gives the next batch, which is empty at the end.
   std::function<absl::StatusOr<Cases>()> read;
-  // Turns a batch into text, given how many cases came before it. Called on several threads.
-  std::function<absl::StatusOr<std::string>(const Cases& cases, int64_t first)> answer;
+  // Appends a batch's text, given how many cases came before it. Called on several threads.
+  std::function<absl::Status(const Cases& cases, int64_t first, std::string& text)> answer;
   // Takes a batch's text, and the number of cases done with it.
   std::function<absl::Status(std::string_view text, int64_t done)> write;
 };

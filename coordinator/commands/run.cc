@@ -113,10 +113,9 @@ absl::Status AnswerMany(const Job& job, double expected_cases, int ways) {
   int64_t total = 0;
   if (job.csv) Print(job.csv->header());
 
-  const auto answer = [&](const Cases& cases, int64_t first) -> absl::StatusOr<std::string> {
+  const auto answer = [&](const Cases& cases, int64_t first, std::string& text) -> absl::Status {
     SEPSET_ASSIGN_OR_RETURN(const BatchAnswers answers,
                             job.batcher.Answer(WithGiven(cases, job.given)));
-    std::string text;
     for (int index = 0; index < answers.size(); ++index) {
       const int64_t number = first + index + 1;
       const std::optional<CaseAnswer> one = answers.Case(index);
@@ -132,9 +131,11 @@ absl::Status AnswerMany(const Job& job, double expected_cases, int ways) {
         text += job.flags.json ? fmt::format("{{\"error\": {}}}\n", JsonString(kImpossible))
                                : fmt::format("{}\n", kImpossible);
       }
-      if (index == 0) text.reserve(text.size() * (answers.size() + 1) * 9 / 8);
+      if (index == 0 && text.capacity() < text.size() * answers.size()) {
+        text.reserve(text.size() * (answers.size() + 1) * 3 / 2);
+      }
     }
-    return text;
+    return absl::OkStatus();
   };
   const auto write = [&](std::string_view text, int64_t done) {
     job.progress.Clear();
