@@ -19,9 +19,20 @@ constexpr double kLeastMatrixTerms = 128;
 constexpr double kLeastMatrixEntries = 3;
 // Longer sums are cut into repeats of about this length, so that a tile's operands stay in cache.
 constexpr double kMatrixTerms = 32;
+// A table with this many entries does not stay in the nearer caches.
+constexpr double kStreamedEntries = 4096;
 
-// The variables that vary within a block: first enough summed ones to make long rows, then those
-// that add least to the entries that a block touches.
+// Whether a step does so little with each entry of a large table that only reading it in order
+// matters.
+bool IsStreamed(const Domain& domain, const Scope& variables, Tables tables) {
+  double largest = 0;
+  for (const auto table : tables) largest = std::max(largest, domain.Entries(table));
+  return largest >= kStreamedEntries && domain.Entries(variables) <= 2 * largest;
+}
+
+// The variables that vary within a block: the fastest if the step is streamed. Otherwise, first
+// enough summed ones to make long rows, then those that add least to the entries that a block
+// touches.
 Scope InnerVariables(const Domain& domain, const Scope& variables, const Scope& output,
                      Tables tables) {
   const double entries = domain.Entries(variables);
@@ -34,6 +45,10 @@ Scope InnerVariables(const Domain& domain, const Scope& variables, const Scope& 
     return held ? domain.states(variable) : 1;
   };
   Scope inner;
+  if (IsStreamed(domain, variables, tables)) {
+    for (auto next = variables.rbegin(); domain.Entries(inner) < wanted; ++next)
+      inner.push_back(*next);
+  }
   while (domain.Entries(inner) < wanted) {
     const bool summed_only = domain.Entries(inner) < wanted_row;
     VariableId best = -1;
@@ -137,7 +152,7 @@ Program DenseProgram(const Domain& domain, const Scope& variables, Tables tables
   }
   in_rows.insert(in_rows.end(), in_terms.begin(), in_terms.end());
   program.terms = domain.Offsets(in_rows, tables.subspan(1));
-  if (program.inputs == 2 && weights == nullptr) {
+  if (program.inputs == 2 && weights == nullptr && !IsStreamed(domain, variables, tables)) {
     program.matrices = AsMatrices(domain, variables, tables);
   }
   return program;
