@@ -11,8 +11,8 @@ namespace {
 
 using Kind = TableDraft::Part::Kind;
 
-constexpr CharSet kWordEnds(" \t\r\n\f\v(){}|,;=\"");
-constexpr CharSet kStateEnds(" \t\r\n\f\v),\"");
+constexpr CharSet kNetWordEnds(" \t\r\n\f\v(){}|,;=\"");
+constexpr CharSet kNetStateEnds(" \t\r\n\f\v),\"");
 constexpr CharSet kAttributeEnds("={};\"\r\n");
 constexpr CharSet kValueEnds(";\"");
 
@@ -30,7 +30,7 @@ class NetReader {
   absl::StatusOr<Model> Read() && {
     // Hugin saves an ordinary network as a class too, with its attributes among the nodes.
     if (in_.TakeKeyword("class")) {
-      SEPSET_RETURN_IF_ERROR(in_.Name(kWordEnds).status());
+      SEPSET_RETURN_IF_ERROR(in_.Name(kNetWordEnds).status());
       SEPSET_RETURN_IF_ERROR(in_.Expect('{'));
       while (!in_.Take('}')) SEPSET_RETURN_IF_ERROR(ReadElement(true));
       if (!in_.AtEnd()) return in_.Expected("the end of the file, as Sepset takes one class");
@@ -49,7 +49,7 @@ class NetReader {
     for (const auto& [keyword, kind] : kRefused) {
       if (!in_.TakeKeyword(keyword)) continue;
       in_.TakeKeyword("node");
-      return source_.Unsupported(in_.Until(kWordEnds), kind);
+      return source_.Unsupported(in_.Until(kNetWordEnds), kind);
     }
     if (!in_class || in_.AtEnd()) return in_.Expected("net, node or potential");
     in_.Until(kAttributeEnds);
@@ -85,14 +85,14 @@ class NetReader {
   absl::Status ReadList(std::vector<Token>& list) {
     SEPSET_RETURN_IF_ERROR(in_.Expect('('));
     while (!in_.Take(')')) {
-      SEPSET_ASSIGN_OR_RETURN(list.emplace_back(), in_.Name(kStateEnds));
+      SEPSET_ASSIGN_OR_RETURN(list.emplace_back(), in_.Name(kNetStateEnds));
       in_.Take(',');
     }
     return absl::OkStatus();
   }
 
   absl::Status ReadNode() {
-    SEPSET_ASSIGN_OR_RETURN(const Token name, in_.Name(kWordEnds));
+    SEPSET_ASSIGN_OR_RETURN(const Token name, in_.Name(kNetWordEnds));
     in_.set_subject(name.text);
     std::vector<Token> states;
     std::vector<Token> values;
@@ -115,12 +115,12 @@ class NetReader {
 
   absl::Status ReadPotential() {
     SEPSET_RETURN_IF_ERROR(in_.Expect('('));
-    SEPSET_ASSIGN_OR_RETURN(const Token child, in_.Name(kWordEnds));
+    SEPSET_ASSIGN_OR_RETURN(const Token child, in_.Name(kNetWordEnds));
     in_.set_subject(child.text);
     draft_.Reset(child);
     if (in_.Peek() != ')') SEPSET_RETURN_IF_ERROR(in_.Expect('|'));
     while (!in_.Take(')')) {
-      SEPSET_ASSIGN_OR_RETURN(draft_.parents.emplace_back(), in_.Name(kWordEnds));
+      SEPSET_ASSIGN_OR_RETURN(draft_.parents.emplace_back(), in_.Name(kNetWordEnds));
       in_.Take(',');
     }
     Token other;

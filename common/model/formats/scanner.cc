@@ -11,7 +11,7 @@ namespace sepset::formats {
 namespace {
 
 constexpr CharSet kLineEnds("\r\n");
-constexpr CharSet kWordEnds(" \t\r\n\f\v,;()[]{}\"%#/");
+constexpr CharSet kTokenEnds(" \t\r\n\f\v,;()[]{}\"%#/");
 // Text that is pasted from a web page or a word processor has these for spaces.
 constexpr std::string_view kNoBreakSpace = "\u00A0";
 
@@ -86,7 +86,7 @@ void Scanner::Numbers(std::vector<double>& numbers, size_t until_size) {
     if (first == ';' || first == ')') return;
     double number = 0;
     const char* stop = ScanNumber(next_, end, number);
-    if (stop == next_ || !kWordEnds.has(*stop)) return;
+    if (stop == next_ || !kTokenEnds.has(*stop)) return;
     numbers.push_back(number);
     next_ = stop;
     Take(',');
@@ -97,7 +97,7 @@ absl::Status Scanner::Expected(std::string_view what) {
   std::string found = "the end of the file";
   if (!AtEnd()) {
     const char* end = next_ + 1;
-    while (!kWordEnds.has(*next_) && !kWordEnds.has(*end)) ++end;
+    while (!kTokenEnds.has(*next_) && !kTokenEnds.has(*end)) ++end;
     const std::string_view word(next_, end);
     found = word.find(kNoBreakSpace) == std::string_view::npos
                 ? Quoted(word)
