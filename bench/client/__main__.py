@@ -49,7 +49,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python3 -m bench.client", description=__doc__)
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("--name", default="munin", help="default: munin")
-    parser.add_argument("--copies", type=int, nargs="+", default=[1, 20], help="of the cases")
+    parser.add_argument("--copies", type=int, nargs="+", default=[1, 10], help="of the cases")
     parser.add_argument("--runs", type=int, default=3, help="default: 3")
     parser.add_argument("--build", type=Path, default=Path("build"), help="default: build")
     arguments = parser.parse_args()

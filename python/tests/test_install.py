@@ -45,7 +45,7 @@ def test_the_tutorial_runs(package, tmp_path):
     # Only now may it borrow pgmpy and pyAgrum. Its own packages come first.
     [packages] = home.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    shutil.copytree(EXAMPLES / "circuit", home / "examples" / "circuit")
+    shutil.copytree(EXAMPLES, home / "examples")
     page = (ROOT / "docs" / "python.md").read_text()
     assert "sepset.start" in page.partition("```pycon")[2]
     (home / "tutorial.txt").write_text(page.replace("```", ""))

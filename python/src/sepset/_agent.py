@@ -83,7 +83,7 @@ class Agent:
         self._enter(self._resolve(evidence, more))
 
     def feed(self, readings: "Iterable[Mapping[Any, Any] | pd.Series[Any]]") -> int:
-        """Enters a stream of evidence, each item as `observe` would but much faster.
+        """Enters a stream of evidence, each item as `observe` would, without waiting for the disk.
 
         Returns the number of values stored. A faulty item raises, once all before it are stored.
         """
