@@ -16,6 +16,7 @@ add_custom_command(
   DEPENDS ${protos})
 
 add_library(sepset_proto STATIC ${sources} ${headers})
+set_target_properties(sepset_proto PROPERTIES UNITY_BUILD OFF)
 target_include_directories(sepset_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(sepset_proto PRIVATE -w -O1)
 target_link_libraries(sepset_proto PUBLIC protobuf::libprotobuf)

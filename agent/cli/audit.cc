@@ -14,7 +14,7 @@
 namespace sepset {
 namespace {
 
-struct Flags : ConfigFlags {
+struct AuditFlags : ConfigFlags {
   std::string to;
   int last = 0;
   bool json = false;
@@ -49,7 +49,7 @@ std::string Preface(const AgentConfig& config, const std::string& party) {
   return text.empty() ? text : text + "\n";
 }
 
-absl::Status ShowAudit(const Flags& flags) {
+absl::Status ShowAudit(const AuditFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const AgentConfig config, flags.Read());
   if (!config.state) {
     return FailedPrecondition("{} has `state: none`, so it keeps no audit record", config.name);
@@ -72,7 +72,7 @@ absl::Status ShowAudit(const Flags& flags) {
 }  // namespace
 
 Command AuditCommand() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<AuditFlags>();
   return {.name = "audit",
           .summary = "Show what the agent has sent, and to whom",
           .examples = {"sepset-agent audit --to valve", "sepset-agent audit --last 20 --json"},

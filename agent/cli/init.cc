@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Flags {
+struct InitFlags {
   std::string name;
   std::string model;
   std::string listen = "0.0.0.0:7400";
@@ -28,7 +28,7 @@ fs::path SeenFrom(const fs::path& folder, const fs::path& typed) {
       .lexically_normal();
 }
 
-std::string Starter(const Flags& flags, const std::string& name) {
+std::string Starter(const InitFlags& flags, const std::string& name) {
   constexpr std::string_view kUnix = "unix:";
   std::string listen = flags.listen;
   if (listen.starts_with(kUnix)) {
@@ -39,7 +39,7 @@ std::string Starter(const Flags& flags, const std::string& name) {
       listen);
 }
 
-absl::Status Init(const Flags& flags) {
+absl::Status Init(const InitFlags& flags) {
   const std::string file = fs::path(flags.model).filename();
   const std::string name = flags.name.empty() ? file.substr(0, file.find('.')) : flags.name;
   if (name.empty())
@@ -78,7 +78,7 @@ absl::Status Init(const Flags& flags) {
 }  // namespace
 
 Command InitCommand() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<InitFlags>();
   return {
       .name = "init",
       .summary = "Write a commented configuration, a key and a certificate",

@@ -10,7 +10,7 @@
 namespace sepset {
 namespace {
 
-struct Flags : ClientFlags {
+struct ObserveFlags : ClientFlags {
   std::vector<std::string> findings;
   std::vector<std::string> likelihoods;
 };
@@ -26,7 +26,7 @@ Vocabulary VocabularyOf(const v1::DescribeResponse& description) {
   return Vocabulary(std::move(entries));
 }
 
-absl::StatusOr<v1::ObserveRequest> Parse(const Flags& flags, const Vocabulary& vocabulary) {
+absl::StatusOr<v1::ObserveRequest> Parse(const ObserveFlags& flags, const Vocabulary& vocabulary) {
   v1::ObserveRequest request;
   for (const std::string& text : flags.findings) {
     SEPSET_ASSIGN_OR_RETURN(const Finding finding, vocabulary.ParseFinding(text));
@@ -44,7 +44,7 @@ absl::StatusOr<v1::ObserveRequest> Parse(const Flags& flags, const Vocabulary& v
   return request;
 }
 
-absl::Status Observe(const Flags& flags) {
+absl::Status Observe(const ObserveFlags& flags) {
   if (flags.findings.empty() && flags.likelihoods.empty()) {
     return InvalidArgument("say what was observed: VAR=STATE, or --likelihood VAR=W1,W2,...");
   }
@@ -69,7 +69,7 @@ absl::Status Observe(const Flags& flags) {
 }  // namespace
 
 Command ObserveCommand() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<ObserveFlags>();
   return {.name = "observe",
           .summary = "Enter evidence, which replaces any earlier on the same variables",
           .examples = {"sepset-agent observe noise=loud leak=no",

@@ -5,12 +5,12 @@
 namespace sepset {
 namespace {
 
-struct Flags : ClientFlags {
+struct RetractFlags : ClientFlags {
   std::vector<std::string> variables;
   bool all = false;
 };
 
-absl::Status Retract(const Flags& flags) {
+absl::Status Retract(const RetractFlags& flags) {
   if (flags.all == !flags.variables.empty()) {
     return InvalidArgument("either name the variables to retract, or give --all");
   }
@@ -25,7 +25,7 @@ absl::Status Retract(const Flags& flags) {
 }  // namespace
 
 Command RetractCommand() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<RetractFlags>();
   return {.name = "retract",
           .summary = "Withdraw evidence",
           .examples = {"sepset-agent retract noise", "sepset-agent retract --all"},

@@ -16,7 +16,7 @@ namespace {
 
 constexpr absl::Duration kShutdownPatience = absl::Seconds(2);
 
-struct Flags : ConfigFlags {
+struct ServeFlags : ConfigFlags {
   int ready_fd = -1;
 };
 
@@ -35,7 +35,7 @@ void HandleSignals() {
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
 }
 
-absl::StatusOr<std::unique_ptr<Daemon>> StartDaemon(const Flags& flags) {
+absl::StatusOr<std::unique_ptr<Daemon>> StartDaemon(const ServeFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const AgentConfig config, flags.Read());
   SEPSET_ASSIGN_OR_RETURN(std::unique_ptr<Daemon> daemon, Daemon::Create(config));
   has_sockets = true;
@@ -51,7 +51,7 @@ void Announce(int descriptor, const absl::Status& status) {
   if (descriptor > STDERR_FILENO) close(descriptor);
 }
 
-absl::Status Serve(const Flags& flags) {
+absl::Status Serve(const ServeFlags& flags) {
   // Were it closed, the number could be that of the store by the time the line is written.
   if (flags.ready_fd >= 0 && fcntl(flags.ready_fd, F_GETFD) < 0) {
     return InvalidArgument("--ready-fd {} is not an open descriptor", flags.ready_fd);
@@ -69,7 +69,7 @@ absl::Status Serve(const Flags& flags) {
 }  // namespace
 
 Command ServeCommand() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<ServeFlags>();
   return {.name = "serve",
           .summary = "Run the agent in the foreground, until SIGTERM or SIGINT",
           .examples = {"sepset-agent serve --config agent.yaml"},

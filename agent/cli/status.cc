@@ -10,7 +10,7 @@
 namespace sepset {
 namespace {
 
-struct Flags : ClientFlags {
+struct StatusFlags : ClientFlags {
   bool ready = false;
   bool json = false;
 };
@@ -84,7 +84,7 @@ std::string Json(const v1::DescribeResponse& description, const v1::GetHealthRes
       or_null(CompilationFailure(description, status)), or_null(health.maintenance_failure()));
 }
 
-absl::Status Status(const Flags& flags) {
+absl::Status Status(const StatusFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const OwnerClient client, OwnerClient::Create(flags));
   v1::GetHealthResponse health;
   v1::DescribeResponse description;
@@ -99,7 +99,7 @@ absl::Status Status(const Flags& flags) {
 }  // namespace
 
 Command StatusCommand() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<StatusFlags>();
   return {.name = "status",
           .summary = "Show the agent's phase and evidence; fails if it does not answer",
           .examples = {"sepset-agent status", "sepset-agent status --ready --timeout 2s"},

@@ -9,11 +9,12 @@
 namespace sepset {
 namespace {
 
-struct Flags : QueryFlags {
+struct WatchFlags : QueryFlags {
   int count = 0;
 };
 
-std::string Format(const Flags& flags, const std::string& agent, const v1::WatchResponse& update) {
+std::string Format(const WatchFlags& flags, const std::string& agent,
+                   const v1::WatchResponse& update) {
   if (flags.json) {
     return update.has_answer() ? FormatAnswer(agent, update.answer(), true)
                                : fmt::format("{{\"error\": {}}}\n", JsonString(update.error()));
@@ -24,7 +25,7 @@ std::string Format(const Flags& flags, const std::string& agent, const v1::Watch
                                          : Printable(update.error()) + "\n");
 }
 
-absl::Status Watch(const Flags& flags) {
+absl::Status Watch(const WatchFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const OwnerClient client, OwnerClient::Create(flags));
   // The stream has no deadline, so this is what holds the agent to the timeout.
   v1::GetHealthResponse health;
@@ -43,7 +44,7 @@ absl::Status Watch(const Flags& flags) {
 }  // namespace
 
 Command WatchCommand() {
-  auto flags = std::make_shared<Flags>();
+  auto flags = std::make_shared<WatchFlags>();
   std::vector<Option> options = flags->QueryOptions();
   options.push_back({"--count", &flags->count, "Stop after this many answers (default: never)"});
   return {.name = "watch",

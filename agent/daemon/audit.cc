@@ -19,7 +19,7 @@ struct Topic {
   int list_limit;          // to this many items a list, or fewer.
 };
 
-enum TopicIndex { kCompilation, kBeliefs, kRoutine, kErrors };
+enum TopicIndex { kCompiling, kBeliefs, kRoutine, kErrors };
 constexpr Topic kTopics[] = {
     {"audit-compilation", "compilation messages", 8 << 20, 1 << 20, 16384},
     {"audit-beliefs", "beliefs", 8 << 20, 1 << 10, 16},
@@ -46,7 +46,7 @@ TopicIndex TopicOf(const Message& message) {
   if (begins({"ShareVectors"})) return type.ends_with("Request") ? kBeliefs : kRoutine;
   if (begins({"Share", "ComparePriors", "DepthFirstEliminate", "DistributeDlink", "Configure",
               "Verify", "Triangulate", "Build"})) {
-    return kCompilation;
+    return kCompiling;
   }
   const bool routine =
       begins({"GetStatus", "Communicate", "CollectBeliefRequest", "DistributeBeliefResponse"}) ||

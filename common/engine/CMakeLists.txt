@@ -5,3 +5,5 @@ sepset_library(engine
           scope.cc tables.cc workspace.cc zeros.cc
   PUBLIC sepset_base
   PRIVATE absl::inlined_vector hwy::hwy TBB::tbb)
+# Highway includes this file once for each instruction set.
+set_source_files_properties(kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -8,7 +8,7 @@
 namespace sepset::inference {
 namespace {
 
-using Tables = std::span<const std::span<const VariableId>>;
+using TableScopes = std::span<const std::span<const VariableId>>;
 
 // A block of about this many terms repays its set-up, and what it reads stays in the first cache.
 constexpr double kBlockTerms = 128;
@@ -24,7 +24,7 @@ constexpr double kStreamedEntries = 4096;
 
 // Whether a step does so little with each entry of a large table that only reading it in order
 // matters.
-bool IsStreamed(const Domain& domain, const Scope& variables, Tables tables) {
+bool IsStreamed(const Domain& domain, const Scope& variables, TableScopes tables) {
   double largest = 0;
   for (const auto table : tables) largest = std::max(largest, domain.Entries(table));
   return largest >= kStreamedEntries && domain.Entries(variables) <= 2 * largest;
@@ -34,7 +34,7 @@ bool IsStreamed(const Domain& domain, const Scope& variables, Tables tables) {
 // enough summed ones to make long rows, then those that add least to the entries that a block
 // touches.
 Scope InnerVariables(const Domain& domain, const Scope& variables, const Scope& output,
-                     Tables tables) {
+                     TableScopes tables) {
   const double entries = domain.Entries(variables);
   if (entries <= 2 * kBlockTerms) return variables;
   const double wanted = std::max(kBlockTerms, std::sqrt(entries) / 4);
@@ -73,7 +73,7 @@ Scope InnerVariables(const Domain& domain, const Scope& variables, const Scope& 
 
 // Null unless enough outputs share their operands.
 std::unique_ptr<MatrixProgram> AsMatrices(const Domain& domain, const Scope& variables,
-                                          Tables tables) {
+                                          TableScopes tables) {
   if (domain.Entries(variables) < kLeastMatrixTerms) return nullptr;
   // The larger input is read once, and the smaller one again for each tile of rows.
   const int larger = domain.Entries(tables[1]) < domain.Entries(tables[2]) ? 1 : 0;
@@ -126,7 +126,7 @@ std::pair<size_t, size_t> Program::Find(uint32_t output) const {
   }
 }
 
-Program DenseProgram(const Domain& domain, const Scope& variables, Tables tables,
+Program DenseProgram(const Domain& domain, const Scope& variables, TableScopes tables,
                      const double* weights) {
   const Scope output(tables[0].begin(), tables[0].end());
   const Scope inner = InnerVariables(domain, variables, output, tables);

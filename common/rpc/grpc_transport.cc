@@ -210,10 +210,10 @@ class UnaryCall {
   std::optional<grpc::Alarm> alarm_;
 };
 
-class Stream : public ClientStream {
+class OpenedStream : public ClientStream {
  public:
-  Stream(Session& session, Dialler& dialler, Dialler::Connection connection,
-         const google::protobuf::MethodDescriptor& method, absl::Time deadline)
+  OpenedStream(Session& session, Dialler& dialler, Dialler::Connection connection,
+               const google::protobuf::MethodDescriptor& method, absl::Time deadline)
       : dialler_(dialler),
         path_(wire::PathOf(method)),
         attempt_(session, dialler, std::move(connection), deadline),
@@ -222,7 +222,7 @@ class Stream : public ClientStream {
             {path_.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING}, attempt_.context())),
         poller_([this] { Poll(); }) {}
 
-  ~Stream() override {
+  ~OpenedStream() override {
     attempt_.context()->TryCancel();
     if (!finished_) stream_->Finish();
     closing_.Notify();
@@ -327,7 +327,7 @@ class Client : public GrpcTransport {
 
     const google::protobuf::MethodDescriptor& method = *MethodFor(request.GetDescriptor());
     auto stream =
-        std::make_unique<Stream>(session_, dialler, *std::move(connection), method, deadline);
+        std::make_unique<OpenedStream>(session_, dialler, *std::move(connection), method, deadline);
     // A failure shows in Finish.
     if (stream->Write(request) && !method.client_streaming()) stream->CloseWrites();
     return stream;
