@@ -15,8 +15,8 @@ FALSE_ALARM = 0.1
 
 
 class Field:
-    def __init__(self, stations: int, events: int, sensors: int) -> None:
-        random = np.random.default_rng(1)
+    def __init__(self, stations: int, events: int, sensors: int, seed: int = 1) -> None:
+        random = np.random.default_rng(seed)
         self.names = [f"s{index}" for index in range(stations)]
         self.events = [f"E{index}" for index in range(events)]
         # The event that each station is nearest to, and decides.
