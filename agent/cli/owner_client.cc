@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 absl::StatusOr<fs::path> ClusterConfig(const std::string& system_file, const std::string& agent) {
   SEPSET_ASSIGN_OR_RETURN(const fs::path folder, ClusterFolder(system_file));
-  const fs::path path = folder / (agent + ".yaml");
+  fs::path path = folder / (agent + ".yaml");
   if (CheckAgentName(agent).ok() && fs::exists(path)) return path;
 
   SEPSET_ASSIGN_OR_RETURN(const System system, ReadSystem(system_file));

@@ -3,6 +3,7 @@
 #include <absl/algorithm/container.h>
 
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 namespace sepset {
@@ -13,8 +14,8 @@ std::vector<double> TableByName(const Model& model, VariableId child) {
   const Variable& variable = model.variables[child];
   absl::flat_hash_map<VariableId, size_t> strides = {{child, 1}};
   size_t stride = variable.states.size();
-  for (auto parent = variable.parents.rbegin(); parent != variable.parents.rend(); ++parent) {
-    strides[*parent] = std::exchange(stride, stride * model.variables[*parent].states.size());
+  for (const VariableId parent : std::views::reverse(variable.parents)) {
+    strides[parent] = std::exchange(stride, stride * model.variables[parent].states.size());
   }
 
   std::vector<VariableId> family = variable.parents;

@@ -26,7 +26,7 @@ absl::Status ServeWatch(const Router& agent, const Changes& changes, const CallC
   while (!changes.closed()) {
     const uint64_t seen = changes.count();
     v1::WatchResponse response;
-    const absl::Status status = agent.Dispatch(context, request.query(), response.mutable_answer());
+    absl::Status status = agent.Dispatch(context, request.query(), response.mutable_answer());
     // No later change would put a misspelt name right.
     if (absl::IsNotFound(status) || absl::IsInvalidArgument(status)) return status;
     if (!status.ok()) response.set_error(MessageOf(status));

@@ -14,7 +14,7 @@ namespace {
 constexpr double kMaxBatchEntries = 1 << 24;
 
 absl::StatusOr<Cases> ReadCases(const Model& model, const v1::LoadCasesRequest& request) {
-  const absl::Status malformed =
+  absl::Status malformed =
       InvalidArgument("the cases name a variable, state or finding that does not exist");
   if (request.ends().empty() || !absl::c_is_sorted(request.ends()) ||
       *request.ends().rbegin() != request.variables_size() ||

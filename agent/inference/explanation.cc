@@ -24,7 +24,7 @@ absl::Status Unfinished(const Link& link) {
 absl::StatusOr<Cases> WithChoices(const Cases& cases, const Model& model, const Link& link,
                                   const v1::DistributeExplanationRequest& request) {
   const std::vector<VariableId>& shared = link.shared();
-  const absl::Status misfit = InvalidArgument("the explanation does not fit the link");
+  absl::Status misfit = InvalidArgument("the explanation does not fit the link");
   if (request.states_size() != cases.size() * shared.size() ||
       request.log_probabilities_size() != cases.size()) {
     return misfit;

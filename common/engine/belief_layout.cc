@@ -193,24 +193,25 @@ void BeliefLayout::Write(const Number* table, int linkage, Block block, Belief& 
   double* const values = belief.values.data();
   ForEachRun(belief, block, [&](Run run) {
     const size_t first = run.start + linkages_[linkage].first_slot * run.stride;
-    WithCount(run.count, [=, &belief](auto count) {
-      const auto entry = [=](size_t slot) {
-        return table + size_t{positions[slot]} * block.lanes + run.lane;
-      };
-      for (size_t slot = 0, at = first; slot < positions.size(); ++slot, at += run.stride) {
-        __builtin_prefetch(entry(std::min(slot + kPrefetchSlots, positions.size() - 1)));
-        const Number* const from = entry(slot);
-        if constexpr (std::is_same_v<Number, double>) {
-          std::memcpy(values + at, from, count * sizeof(double));
-        } else if (const int64_t exponent = Exponent(*from); exponent >= kLeastPlainExponent) {
-          values[at] = ToDouble(*from);
-        } else {
-          belief.exponents.resize(belief.values.size());
-          belief.exponents[at] = exponent;
-          values[at] = ToDouble(Shift(*from, -exponent));
-        }
-      }
-    });
+    WithCount(
+        run.count, [&, values, table, positions, block, run, first]([[maybe_unused]] auto count) {
+          const auto entry = [=](size_t slot) {
+            return table + size_t{positions[slot]} * block.lanes + run.lane;
+          };
+          for (size_t slot = 0, at = first; slot < positions.size(); ++slot, at += run.stride) {
+            __builtin_prefetch(entry(std::min(slot + kPrefetchSlots, positions.size() - 1)));
+            const Number* const from = entry(slot);
+            if constexpr (std::is_same_v<Number, double>) {
+              std::memcpy(values + at, from, count * sizeof(double));
+            } else if (const int64_t exponent = Exponent(*from); exponent >= kLeastPlainExponent) {
+              values[at] = ToDouble(*from);
+            } else {
+              belief.exponents.resize(belief.values.size());
+              belief.exponents[at] = exponent;
+              values[at] = ToDouble(Shift(*from, -exponent));
+            }
+          }
+        });
   });
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -96,9 +97,9 @@ class Scheduler {
           tree_.nodes[edge].is_leaf ? schedule_.ones : AddStep(edge, 0, AddTable(edge));
       other_up_[edge] = table;
     }
-    for (auto edge = paths.edges.rbegin(); edge != paths.edges.rend(); ++edge) {
-      const int table = AddDownward(*edge);
-      other_down_[*edge] = table;
+    for (const int edge : std::views::reverse(paths.edges)) {
+      const int table = AddDownward(edge);
+      other_down_[edge] = table;
     }
     for (const int leaf : tree_.linkage_leaves[paths.link]) {
       schedule_.belief_tables[paths.link].push_back(Find(other_down_, leaf, down_[leaf]));

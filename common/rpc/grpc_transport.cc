@@ -93,8 +93,7 @@ class Attempt {
   // Passes on a handler's status, and puts any other in the user's terms.
   absl::Status Conclude(const grpc::Status& status) {
     if (status.ok()) return absl::OkStatus();
-    const absl::Status same(static_cast<absl::StatusCode>(status.error_code()),
-                            status.error_message());
+    absl::Status same(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
     if (context_.GetServerTrailingMetadata().contains(wire::kAnsweredKey)) return same;
     if (session_.shut_down()) return Cancelled(dialler_);
     if (absl::IsDeadlineExceeded(same) || absl::Now() >= deadline_) {

@@ -67,7 +67,9 @@ class Router {
   // For a method that streams in either direction, or both.
   template <typename Request>
   void AddStream(std::function<absl::Status(const CallContext&, ServerStream&)> handler) {
-    Add(Request::descriptor(), {.stream = std::move(handler)});
+    Route route;
+    route.stream = std::move(handler);
+    Add(Request::descriptor(), std::move(route));
   }
 
   absl::Status Dispatch(const CallContext& context, const Message& request,

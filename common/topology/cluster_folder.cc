@@ -41,7 +41,7 @@ absl::StatusOr<fs::path> ClusterFolder(const fs::path& system_path) {
   const fs::path canonical = fs::weakly_canonical(fs::absolute(system_path, error), error);
   if (error) return InvalidArgument("{}: {}", system_path.string(), error.message());
 
-  const fs::path folder =
+  fs::path folder =
       RuntimeFolder() / fmt::format("sepset-{}-{:016x}", geteuid(), StableHash(canonical.native()));
   struct stat found{};
   if (lstat(folder.c_str(), &found) == 0 &&

@@ -84,6 +84,7 @@ void HandleFatalSignals() {
 // A function of its own, since vfork may clobber the caller's variables.
 [[gnu::noinline]] pid_t Spawn(const Warden::Charge& charge, const Warden::Agent& agent, int ready) {
   const pid_t warden = getpid();
+  // NOLINTNEXTLINE(bugprone-unsafe-functions): posix_spawn cannot set the parent-death signal.
   const pid_t pid = vfork();
   if (pid == 0) BecomeAgent(charge, agent, ready, warden);
   return pid;

@@ -35,7 +35,7 @@ absl::Status CommunicateLive(const Fleet& fleet, const RootedTree& tree, bool ex
                     "`sepset-agent status` at {0} gives the cause",
                     fleet.name(parent), fleet.name(agent)));
   }
-  const absl::Status status = Fleet::Combine(failures);
+  absl::Status status = Fleet::Combine(failures);
   if (status.ok() || std::ranges::count(took_part, true) == 0) return status;
   return Unavailable("{}\nthe other agents have communicated, and their answers say what is stale",
                      MessageOf(status));

@@ -103,7 +103,7 @@ class Fleet {
 
 // For Fleet::CallEach: one request for all agents, or one for each.
 inline auto Same(const Message& request) {
-  return [&request](int /*agent*/) -> const Message& { return request; };
+  return [same = &request](int /*agent*/) -> const Message& { return *same; };
 }
 template <typename Request>
 auto ByAgent(const std::vector<Request>& requests) {

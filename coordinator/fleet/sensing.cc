@@ -109,7 +109,7 @@ absl::Status Settle(const Fleet& fleet, uint64_t batch) {
     const bool quiet = std::exchange(last_messages, messages) == messages && !pending && round > 1;
     if (quiet || (batch == 0 && round == enough_rounds)) break;
   }
-  const absl::Status status = Fleet::Combine(failures);
+  absl::Status status = Fleet::Combine(failures);
   if (status.ok() || batch != 0 || last_messages == 0) return status;
   return Unavailable("{}\nthe other agents have communicated, and their answers say what is stale",
                      MessageOf(status));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "common/model/moral_graph.h"
@@ -76,8 +77,8 @@ std::vector<double> TableForCopy(const Model& whole, const Model& subnet, Variab
   for (size_t entry = 0; entry < table.size(); ++entry) {
     std::map<int, int> states;
     size_t rest = entry;
-    for (auto member = family.rbegin(); member != family.rend(); ++member) {
-      const Variable& variable = subnet.variables[*member];
+    for (const VariableId member : std::views::reverse(family)) {
+      const Variable& variable = subnet.variables[member];
       states[IndexIn(variable.name)] = IndexIn(variable.states[rest % variable.states.size()]);
       rest /= variable.states.size();
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "common/graph/forced_edges.h"
@@ -129,9 +130,9 @@ void Subnet::CheckBelief(const Question& question, int link, int index,
     std::vector<int> states(variables_.size());
     for (size_t entry = 0; entry < marginal.size(); ++entry) {
       size_t rest = entry;
-      for (auto node = linkages[i].nodes.rbegin(); node != linkages[i].nodes.rend(); ++node) {
-        states[*node] = rest % problem.state_counts[*node];
-        rest /= problem.state_counts[*node];
+      for (const Node node : std::views::reverse(linkages[i].nodes)) {
+        states[node] = rest % problem.state_counts[node];
+        rest /= problem.state_counts[node];
       }
       for (const Node node : linkages[i].separator) {
         rest = rest * problem.state_counts[node] + states[node];

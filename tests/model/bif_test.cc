@@ -150,7 +150,7 @@ TEST_F(Bif, WritesAnyNamesAndAllDigits) {
                                            "|", "\n", "é", "table", "-",  "=", "."};
   const auto name = [&](int unique) {
     std::string text = std::to_string(unique);
-    for (int i = random() % 4; i > 0; --i) text = pieces[random() % pieces.size()] + text;
+    for (int i = random() % 4; i > 0; --i) text.insert(0, pieces[random() % pieces.size()]);
     for (int i = random() % 3; i > 0; --i) text += pieces[2 + random() % (pieces.size() - 2)];
     return text;
   };

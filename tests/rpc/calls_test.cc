@@ -240,6 +240,7 @@ TEST_P(CallsTest, AServerThatIsShuttingDownFinishesOldCallsAndTakesNoNewOnes) {
   released_.Notify();
   EXPECT_TRUE(absl::IsUnavailable(status));
   EXPECT_OK(call.get());
+  stopped.get();
 }
 
 TEST_P(CallsTest, TheHookSeesEachCall) {

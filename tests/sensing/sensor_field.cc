@@ -75,7 +75,7 @@ std::vector<VariableId> FirstVariables(int count) {
 
 Vendors FieldOf(std::vector<Model> models, int events, const Pairs& links) {
   Vendors vendors;
-  vendors.system.sensing.emplace();
+  vendors.system.sensing = System::Sensing();
   for (int event = 0; event < events; ++event) {
     vendors.system.sensing->events.push_back(models[0].variables[event].name);
   }

@@ -239,6 +239,7 @@ absl::StatusOr<size_t> NetworkBuilder::CountEntries(const TableDraft& draft) con
     const Variable* variable = Find(name.text);
     if (variable == nullptr) {
       std::vector<std::string_view> names;
+      names.reserve(model_.variables.size());
       for (const Variable& each : model_.variables) names.push_back(each.name);
       return source_.Error(name.at, "the table of {} names {}, which is not declared{}",
                            Quoted(child.text), Quoted(name.text), Suggest(name.text, names));

@@ -50,7 +50,8 @@ class UaiReader {
     for (int variable = 0; variable < variables_; ++variable) {
       SEPSET_ASSIGN_OR_RETURN(const int count, Count("a count of states", 1, kMaxStates));
       // Each state needs a number further on, which bounds what a short file can make us allocate.
-      if ((all_states += count) > source_.text.size()) {
+      all_states += count;
+      if (all_states > source_.text.size()) {
         return source_.Error(in_.at(), "the file is too short for the tables of so many states");
       }
       states.clear();
