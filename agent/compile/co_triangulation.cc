@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "common/graph/atoms.h"
-#include "common/graph/elimination.h"
 #include "common/graph/forced_edges.h"
 #include "common/graph/triangulation.h"
 #include "common/model/moral_graph.h"
@@ -49,7 +48,7 @@ absl::Status CoTriangulation::Answer(int caller, const v1::DistributeDlinkReques
 }
 
 absl::Status CoTriangulation::DepthFirstEliminate(absl::Time deadline) {
-  const std::vector<int> links = neighbourhood_.LinksBut(parent_);
+  std::vector<int> links = neighbourhood_.LinksBut(parent_);
   if (!published_) {
     // Forced edges do not depend on the order of calls, so the children work at the same time.
     AddForcedEdges();
@@ -57,11 +56,13 @@ absl::Status CoTriangulation::DepthFirstEliminate(absl::Time deadline) {
     AddForcedEdges();
     return absl::OkStatus();
   }
-  for (const int link : links) {
-    Eliminate(link);
-    SEPSET_RETURN_IF_ERROR(CallDepthFirstEliminate({link}, deadline));
+  if (parent_ != kNoLink) links.push_back(parent_);
+  LeastFillSeries series(graph_, DSepsets(links));
+  for (int turn = 0; turn < links.size(); ++turn) {
+    Eliminate(series, turn);
+    if (links[turn] == parent_) break;
+    SEPSET_RETURN_IF_ERROR(CallDepthFirstEliminate({links[turn]}, deadline));
   }
-  if (parent_ != kNoLink) Eliminate(parent_);
   return absl::OkStatus();
 }
 
@@ -123,24 +124,26 @@ bool CoTriangulation::Add(const std::vector<Edge>& edges) {
 }
 
 // The second saving: an agent whose graph is as it was at its last clean check does no work.
-bool CoTriangulation::Eliminate(int link) {
-  return changed_ && Add(LeastFillIns(graph_, neighbourhood_.link(link).shared()));
+bool CoTriangulation::Eliminate(LeastFillSeries& series, int turn) {
+  return changed_ && Add(series.FillIns(turn));
 }
 
 bool CoTriangulation::AddForcedEdges() {
-  if (!changed_) return false;
+  return changed_ && Add(ForcedEdges(graph_, DSepsets(neighbourhood_.LinksBut(kNoLink))));
+}
+
+std::vector<std::vector<Node>> CoTriangulation::DSepsets(const std::vector<int>& links) const {
   std::vector<std::vector<Node>> d_sepsets;
-  d_sepsets.reserve(neighbourhood_.size());
-  for (int link = 0; link < neighbourhood_.size(); ++link) {
-    d_sepsets.push_back(neighbourhood_.link(link).shared());
-  }
-  return Add(ForcedEdges(graph_, d_sepsets));
+  d_sepsets.reserve(links.size());
+  for (const int link : links) d_sepsets.push_back(neighbourhood_.link(link).shared());
+  return d_sepsets;
 }
 
 bool CoTriangulation::ClosingCheck() {
   bool added = false;
   if (published_) {
-    for (int link = 0; link < neighbourhood_.size(); ++link) added |= Eliminate(link);
+    LeastFillSeries series(graph_, DSepsets(neighbourhood_.LinksBut(kNoLink)));
+    for (int link = 0; link < neighbourhood_.size(); ++link) added |= Eliminate(series, link);
   } else {
     added = AddForcedEdges();
   }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "agent/links/neighbourhood.h"
+#include "common/graph/elimination.h"
 #include "common/graph/graph.h"
 
 namespace sepset {
@@ -49,11 +50,12 @@ class CoTriangulation {
 
   // Each returns whether the graph gained an edge.
   bool Add(const std::vector<Edge>& edges);
-  bool Eliminate(int link);
+  bool Eliminate(LeastFillSeries& series, int turn);
   bool AddForcedEdges();
   bool ClosingCheck();
 
   void TriangulateSharedAtoms();
+  std::vector<std::vector<Node>> DSepsets(const std::vector<int>& links) const;
 
   const Neighbourhood& neighbourhood_;
   const bool published_;

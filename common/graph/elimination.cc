@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <limits>
+#include <numeric>
 #include <queue>
 #include <tuple>
 #include <utility>
@@ -27,20 +29,19 @@ class LeastFillElimination {
   }
 
   std::vector<Edge> Run() && {
-    while (!queue_.empty()) {
-      const Rank rank = queue_.top();
-      queue_.pop();
-      const Node node = std::get<2>(rank);
-      if (nodes_[node].eliminated || rank != RankOf(node)) continue;
-      Eliminate(node, /*simplicial=*/std::get<1>(rank) == 0);
-      for (const Node changed : changed_) {
-        nodes_[changed].changed = false;
-        queue_.push(RankOf(changed));
-      }
-      changed_.clear();
-    }
+    EliminateBelow({true, std::numeric_limits<int64_t>::max(), 0});
     std::ranges::sort(fill_ins_);
     return std::move(fill_ins_);
+  }
+
+  // The nodes that are left when the first fill-in, or the first of `last`, is due.
+  std::vector<Node> Core() && {
+    EliminateBelow({false, 1, 0});
+    std::vector<Node> core;
+    for (Node node = 0; node < nodes_.size(); ++node) {
+      if (!nodes_[node].eliminated) core.push_back(node);
+    }
+    return core;
   }
 
  private:
@@ -55,6 +56,21 @@ class LeastFillElimination {
   Rank RankOf(Node node) const {
     const int64_t degree = graph_.degree(node);
     return {nodes_[node].is_last, degree * (degree - 1) / 2 - nodes_[node].triangles, node};
+  }
+
+  void EliminateBelow(const Rank& limit) {
+    while (!queue_.empty() && queue_.top() < limit) {
+      const Rank rank = queue_.top();
+      queue_.pop();
+      const Node node = std::get<2>(rank);
+      if (nodes_[node].eliminated || rank != RankOf(node)) continue;
+      Eliminate(node, /*simplicial=*/std::get<1>(rank) == 0);
+      for (const Node changed : changed_) {
+        nodes_[changed].changed = false;
+        queue_.push(RankOf(changed));
+      }
+      changed_.clear();
+    }
   }
 
   void AddTriangles(Node node, int count) {
@@ -97,6 +113,31 @@ class LeastFillElimination {
 
 std::vector<Edge> LeastFillIns(const Graph& graph, std::span<const Node> last) {
   return LeastFillElimination(graph, last).Run();
+}
+
+LeastFillSeries::LeastFillSeries(const Graph& graph, std::vector<std::vector<Node>> lasts)
+    : graph_(graph), lasts_(std::move(lasts)) {
+  runs_.push_back({0, static_cast<int>(lasts_.size()), std::vector<Node>(graph.size())});
+  std::iota(runs_[0].nodes.begin(), runs_[0].nodes.end(), 0);
+}
+
+std::vector<Edge> LeastFillSeries::FillIns(int index) {
+  while (index >= runs_.back().end) runs_.pop_back();
+  // Finding a core costs as much as serving a set, so it would not pay for a short run.
+  while (runs_.back().end - runs_.back().begin > 3) {
+    const auto& [begin, end, nodes] = runs_.back();
+    const int middle = std::midpoint(begin, end);
+    Run half = index < middle ? Run{begin, middle} : Run{middle, end};
+    const std::vector<Node> kept =
+        UnionOf(std::span(lasts_).subspan(half.begin, half.end - half.begin));
+    half.nodes = LeastFillElimination(graph_.Subgraph(nodes), Renumber(kept, nodes)).Core();
+    for (Node& node : half.nodes) node = nodes[node];
+    runs_.push_back(std::move(half));
+  }
+  const std::vector<Node>& nodes = runs_.back().nodes;
+  std::vector<Edge> fill_ins = LeastFillIns(graph_.Subgraph(nodes), Renumber(lasts_[index], nodes));
+  for (Edge& edge : fill_ins) edge = {nodes[edge.a], nodes[edge.b]};
+  return fill_ins;
 }
 
 // Tarjan and Yannakakis's test: a node's earlier neighbours must all adjoin the latest of them.

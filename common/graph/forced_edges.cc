@@ -34,60 +34,69 @@ NodeSets ComponentBoundaries(const Graph& graph, std::span<const Node> removed) 
   return boundaries;
 }
 
-Node IndexIn(std::span<const Node> ascending, Node node) {
-  return static_cast<Node>(std::ranges::lower_bound(ascending, node) - ascending.begin());
-}
-
 // The subgraph of the shared nodes, followed by one node for each private component. Forced edges
 // are the same there, and each d-sepset's search is spared the private nodes.
 Graph ContractPrivateComponents(const Graph& graph, std::span<const Node> shared) {
   std::vector<Edge> edges = graph.Subgraph(shared).Edges();
   int size = static_cast<int>(shared.size());
   for (const std::vector<Node>& boundary : ComponentBoundaries(graph, shared)) {
-    for (const Node node : boundary) edges.push_back({IndexIn(shared, node), size});
+    for (const Node node : Renumber(boundary, shared)) edges.push_back({node, size});
     ++size;
   }
   return Graph(size, edges);
 }
 
-std::vector<Edge> Complete(Graph& graph, std::span<const Node> nodes) {
+std::vector<Edge> Pairs(std::span<const Node> nodes) {
   std::vector<Edge> pairs;
   for (const Node a : nodes) {
     for (const Node b : nodes) {
       if (a < b) pairs.push_back({a, b});
     }
   }
-  return graph.AddEdges(pairs);
+  return pairs;
+}
+
+// Serves each d-sepset once, or with `until_closed` until none forces anything more. Each half of
+// the d-sepsets gets a graph in which the other's nodes are contracted too, so that an agent with
+// many links does not search its whole interface for each.
+std::vector<Edge> Force(const Graph& graph, std::vector<std::vector<Node>> d_sepsets,
+                        bool until_closed) {
+  std::erase_if(d_sepsets, [&](const std::vector<Node>& nodes) { return graph.IsClique(nodes); });
+  if (d_sepsets.empty()) return {};
+  const std::vector<Node> shared = UnionOf(d_sepsets);
+  Graph contracted = ContractPrivateComponents(graph, shared);
+  for (std::vector<Node>& nodes : d_sepsets) nodes = Renumber(std::move(nodes), shared);
+
+  std::vector<Edge> forced;
+  const auto add = [&](const std::vector<Edge>& edges) {
+    for (const auto [a, b] : contracted.AddEdges(edges)) forced.push_back({shared[a], shared[b]});
+  };
+  if (d_sepsets.size() == 1) {
+    for (Node component = shared.size(); component < contracted.size(); ++component) {
+      add(Pairs(contracted.neighbours(component)));
+    }
+    return forced;
+  }
+  const auto middle = d_sepsets.begin() + std::ssize(d_sepsets) / 2;
+  for (bool again = true; again;) {
+    const size_t before = forced.size();
+    add(Force(contracted, {d_sepsets.begin(), middle}, /*until_closed=*/false));
+    add(Force(contracted, {middle, d_sepsets.end()}, /*until_closed=*/false));
+    again = until_closed && forced.size() > before;
+  }
+  return forced;
 }
 
 }  // namespace
 
 std::vector<Edge> ForcedEdges(const Graph& graph, std::span<const std::vector<Node>> d_sepsets) {
-  std::set<Node> all;
-  for (const std::vector<Node>& d_sepset : d_sepsets) all.insert(d_sepset.begin(), d_sepset.end());
-  const std::vector<Node> shared(all.begin(), all.end());
-  Graph contracted = ContractPrivateComponents(graph, shared);
-
   NodeSets distinct;
   for (std::vector<Node> d_sepset : d_sepsets) {
-    for (Node& node : d_sepset) node = IndexIn(shared, node);
     std::ranges::sort(d_sepset);
     distinct.insert(std::move(d_sepset));
   }
-
-  std::vector<Edge> forced;
-  for (bool grew = true; grew;) {
-    grew = false;
-    for (const std::vector<Node>& d_sepset : distinct) {
-      if (contracted.IsClique(d_sepset)) continue;
-      for (const std::vector<Node>& boundary : ComponentBoundaries(contracted, d_sepset)) {
-        for (const auto [a, b] : Complete(contracted, boundary)) {
-          forced.push_back({shared[a], shared[b]});
-          grew = true;
-        }
-      }
-    }
-  }
+  std::vector<Edge> forced =
+      Force(graph, {distinct.begin(), distinct.end()}, /*until_closed=*/true);
   std::ranges::sort(forced);
   return forced;
 }

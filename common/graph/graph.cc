@@ -52,11 +52,12 @@ std::vector<Edge> Graph::AddEdges(std::span<const Edge> edges) {
 
   for (auto arc = arcs.begin(); arc != arcs.end();) {
     const Node from = arc->a;
-    std::vector<Node> added;
-    for (; arc != arcs.end() && arc->a == from; ++arc) added.push_back(arc->b);
-    std::vector<Node> merged(neighbours_[from].size() + added.size());
-    std::ranges::merge(neighbours_[from], added, merged.begin());
-    neighbours_[from] = std::move(merged);
+    std::vector<Node>& list = neighbours_[from];
+    // In place, since a hub may gain its edges one call at a time.
+    const auto old_size = std::ssize(list);
+    const auto moved = std::ranges::lower_bound(list, arc->b) - list.begin();
+    for (; arc != arcs.end() && arc->a == from; ++arc) list.push_back(arc->b);
+    std::inplace_merge(list.begin() + moved, list.begin() + old_size, list.end());
   }
   std::erase_if(arcs, [](Edge arc) { return arc.a > arc.b; });
   return arcs;
@@ -84,6 +85,21 @@ Graph Graph::Subgraph(std::span<const Node> nodes) const {
     std::ranges::sort(list);
   }
   return subgraph;
+}
+
+std::vector<Node> UnionOf(std::span<const std::vector<Node>> sets) {
+  std::vector<Node> all;
+  for (const std::vector<Node>& set : sets) all.insert(all.end(), set.begin(), set.end());
+  std::ranges::sort(all);
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  return all;
+}
+
+std::vector<Node> Renumber(std::vector<Node> nodes, std::span<const Node> ascending) {
+  for (Node& node : nodes) {
+    node = static_cast<Node>(std::ranges::lower_bound(ascending, node) - ascending.begin());
+  }
+  return nodes;
 }
 
 }  // namespace sepset

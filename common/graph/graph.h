@@ -39,4 +39,10 @@ class Graph {
   std::vector<std::vector<Node>> neighbours_;
 };
 
+// The nodes of any of the sets, in ascending order.
+std::vector<Node> UnionOf(std::span<const std::vector<Node>> sets);
+
+// The numbers of `nodes` in the subgraph that `ascending` span, which must hold them all.
+std::vector<Node> Renumber(std::vector<Node> nodes, std::span<const Node> ascending);
+
 }  // namespace sepset

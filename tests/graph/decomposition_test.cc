@@ -99,5 +99,17 @@ TEST(ForcedEdges, AreTheClosureAndLetAnyTriangulationOfTheAtomsHaveLinkageTrees)
   }
 }
 
+TEST(ForcedEdges, AreTheClosureForManySmallDSepsets) {
+  std::mt19937 random(3);
+  for (int trial = 0; trial < 200; ++trial) {
+    const Graph graph = RandomGraph(30, 0.07, random);
+    NodeSets d_sepsets(trial % 25);
+    for (std::vector<Node>& nodes : d_sepsets) {
+      std::ranges::sample(AllNodes(graph), std::back_inserter(nodes), 2 + random() % 3, random);
+    }
+    ASSERT_EQ(ForcedEdges(graph, d_sepsets), ForcedEdgesByPaths(graph, d_sepsets)) << trial;
+  }
+}
+
 }  // namespace
 }  // namespace sepset

@@ -50,6 +50,26 @@ TEST(LeastFillIns, MatchesRecountingAndIsEmptyExactlyWhenEliminable) {
   }
 }
 
+TEST(LeastFillSeries, MatchesEliminatingTheWholeGraphEachTime) {
+  std::mt19937 random(3);
+  for (int trial = 0; trial < 300; ++trial) {
+    Graph graph = RandomGraph(40, 0.05, random);
+    std::vector<std::vector<Node>> lasts(trial % 20);
+    for (std::vector<Node>& last : lasts) {
+      std::ranges::sample(AllNodes(graph), std::back_inserter(last), 2 + random() % 2, random);
+    }
+    LeastFillSeries series(graph, lasts);
+    for (int index = 0; index < lasts.size(); ++index) {
+      if (random() % 4 > 0) {
+        const std::vector<Edge> fill_ins = series.FillIns(index);
+        ASSERT_EQ(fill_ins, LeastFillIns(graph, lasts[index])) << trial;
+        graph.AddEdges(fill_ins);
+      }
+      if (random() % 2 > 0) graph.AddEdges(std::vector<Edge>{{lasts[index][0], lasts[index][1]}});
+    }
+  }
+}
+
 TEST(IsChordal, MatchesElimination) {
   std::mt19937 random(2);
   for (int trial = 0; trial < 3000; ++trial) {
