@@ -1,13 +1,16 @@
 #include "agent/compile/acyclicity_check.h"
 
+#include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace sepset {
 
 AcyclicityCheck::AcyclicityCheck(const Neighbourhood& neighbourhood, std::vector<bool> table_counts)
     : neighbourhood_(neighbourhood),
       table_counts_(std::move(table_counts)),
-      nodes_(table_counts_.size()) {
+      nodes_(table_counts_.size()),
+      changed_links_(neighbourhood.LinksBut(kNoLink)) {
   for (VariableId child = 0; child < nodes_.size(); ++child) {
     nodes_[child].links_with_children = static_cast<int>(neighbourhood.links_of(child).size());
     if (!table_counts_[child]) continue;
@@ -28,6 +31,7 @@ void AcyclicityCheck::MarkFrom(std::vector<VariableId> candidates) {
     candidates.pop_back();
     Marking& node = nodes_[variable];
     node.parentless |= table_counts_[variable] && node.unmarked_parents == 0;
+    NoteProgress(variable);
     const bool childless = node.unmarked_children == 0 && node.links_with_children == 0;
     if (node.marked || !(node.parentless || childless)) continue;
 
@@ -40,6 +44,24 @@ void AcyclicityCheck::MarkFrom(std::vector<VariableId> candidates) {
       if (--nodes_[parent].unmarked_children == 0) candidates.push_back(parent);
     }
   }
+}
+
+// Tell's verdict changes when a node becomes childless here and beyond all its links but one, then
+// beyond that one too, and when it becomes parentless.
+void AcyclicityCheck::NoteProgress(VariableId variable) {
+  Marking& node = nodes_[variable];
+  const int childless = node.unmarked_children > 0 ? 0 : std::max(0, 2 - node.links_with_children);
+  const int progress = node.parentless ? 3 : childless;
+  if (std::exchange(node.progress, progress) == progress) return;
+  const std::vector<int>& links = neighbourhood_.links_of(variable);
+  changed_links_.insert(changed_links_.end(), links.begin(), links.end());
+}
+
+std::vector<int> AcyclicityCheck::TakeChangedLinks() {
+  std::vector<int> links = std::exchange(changed_links_, {});
+  std::ranges::sort(links);
+  links.erase(std::unique(links.begin(), links.end()), links.end());
+  return links;
 }
 
 v1::Marks AcyclicityCheck::Tell(int link) const {

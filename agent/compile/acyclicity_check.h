@@ -22,6 +22,7 @@ class AcyclicityCheck {
 
   v1::Marks Tell(int link) const;
   absl::Status Hear(int link, const v1::Marks& theirs);
+  std::vector<int> TakeChangedLinks();
 
   // Each subnet is acyclic, so every cycle shows in this list at some agent.
   std::vector<std::string> UnmarkedSharedVariables() const;
@@ -34,14 +35,17 @@ class AcyclicityCheck {
     int links_with_children = 0;  // Those that have yet to report it childless.
     bool parentless = false;
     bool marked = false;
+    int progress = 0;  // As of the last change to what some link is told.
   };
 
   void MarkFrom(std::vector<VariableId> candidates);
+  void NoteProgress(VariableId variable);
 
   const Neighbourhood& neighbourhood_;
   std::vector<bool> table_counts_;
   std::vector<Marking> nodes_;
   absl::flat_hash_set<std::pair<int, VariableId>> childless_beyond_;
+  std::vector<int> changed_links_;
 };
 
 }  // namespace sepset

@@ -16,6 +16,10 @@ namespace sepset {
 //   absl::Status Hear(int link, const Side&);
 // Knowledge only grows, and a link is called again only when there is more to tell, so one call at
 // the root reaches the fixed point, and a repeated message changes nothing.
+//
+// A step in which news begets news may take a turn for each link. So that a turn does not look at
+// every link, such a step also has
+//   std::vector<int> TakeChangedLinks();    those that may have more to be told; at first, all
 template <typename Step>
 class Gossip {
  public:
@@ -51,9 +55,18 @@ class Gossip {
  private:
   using Exchanges = std::vector<Exchange<typename Step::Request, typename Step::Response>>;
 
+  std::vector<int> Candidates() {
+    if constexpr (requires { step_.TakeChangedLinks(); }) {
+      return step_.TakeChangedLinks();
+    } else {
+      return neighbourhood_.LinksBut(kNoLink);
+    }
+  }
+
   Exchanges News(int caller) {
     Exchanges exchanges;
-    for (const int link : neighbourhood_.LinksBut(caller)) {
+    for (const int link : Candidates()) {
+      if (link == caller) continue;
       auto side = step_.Tell(link);
       std::string bytes = side.SerializeAsString();
       if (told_[link] == bytes) continue;

@@ -12,6 +12,7 @@ Communication::Communication(Situation& situation, std::vector<std::string> unre
     : situation_(situation),
       neighbourhood_(situation.subnet().neighbourhood()),
       unreachable_(std::move(unreachable)),
+      is_unreachable_(unreachable_.begin(), unreachable_.end()),
       deadline_(deadline) {}
 
 // A frozen agent may use up the collect's time, and the others must still get their distribute.
@@ -133,7 +134,7 @@ std::vector<int> Communication::Deliver(const std::vector<int>& links, Reach rea
 
 void Communication::DropUnreachable(std::vector<int>& links) {
   std::erase_if(links, [&](int link) {
-    if (!absl::c_linear_search(unreachable_, neighbourhood_.link(link).neighbour())) return false;
+    if (!is_unreachable_.contains(neighbourhood_.link(link).neighbour())) return false;
     situation_.Lose(link);
     return true;
   });
@@ -150,7 +151,7 @@ absl::Status Communication::Outcome() const {
 }
 
 void Communication::NoteUnreachable(const std::string& agent) {
-  if (!absl::c_linear_search(unreachable_, agent)) unreachable_.push_back(agent);
+  if (is_unreachable_.insert(agent).second) unreachable_.push_back(agent);
 }
 
 }  // namespace sepset

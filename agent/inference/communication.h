@@ -2,6 +2,8 @@
 // that cannot be reached is left out, and its side's last belief stays in use, marked as stale.
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <string>
 #include <vector>
 
@@ -52,6 +54,7 @@ class Communication {
   Situation& situation_;
   const Neighbourhood& neighbourhood_;
   std::vector<std::string> unreachable_;
+  absl::flat_hash_set<std::string> is_unreachable_;  // The same agents.
   std::vector<std::string> causes_;
   const absl::Time deadline_;
 };
