@@ -1,8 +1,24 @@
 #include "common/rpc/memory_transport.h"
 
+#include <absl/cleanup/cleanup.h>
+
+#include <future>
+
 namespace sepset {
+namespace {
+
+// Calls nest as deep as the hypertree, so after this many they go on with a new thread's stack.
+constexpr int kMaxCallsOnAStack = 128;
+
+}  // namespace
 
 void MemoryTransport::CallAll(std::span<Call> calls, absl::Time deadline) {
+  thread_local int depth = 0;
+  if (depth == kMaxCallsOnAStack) {
+    return std::async(std::launch::async, [&] { MemoryTransport::CallAll(calls, deadline); }).get();
+  }
+  ++depth;
+  const absl::Cleanup leave = [] { --depth; };
   const CallContext context{self_, deadline};
   for (Call& call : calls) {
     const auto router = directory_->find(std::string(call.agent));

@@ -14,7 +14,7 @@ namespace sepset {
 // The routers of a process's agents, by name.
 using Directory = absl::flat_hash_map<std::string, const Router*>;
 
-// Runs each handler on the caller's thread, one after another, and serialises nothing.
+// Runs the handlers one after another, and serialises nothing. Calls may nest to any depth.
 class MemoryTransport : public Transport {
  public:
   // `directory` must outlive the transport, and not change during a call.
