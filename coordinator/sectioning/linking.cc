@@ -3,10 +3,10 @@
 
 #include "coordinator/sectioning/linking.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <optional>
 #include <set>
 
@@ -25,18 +25,22 @@ class GrahamReduction {
 
   absl::StatusOr<std::vector<System::Link>> Run() && {
     std::vector<System::Link> links;
-    while (left_.size() > 1) {
-      const std::vector<int> pass(left_.rbegin(), left_.rend());
-      for (const int agent : pass) {
+    // Only the loss of a child can let an agent become a leaf, so no other is tried again.
+    for (std::set<int> due = left_; !due.empty();) {
+      std::set<int> later;
+      while (!due.empty()) {
+        const int agent = due.extract(std::prev(due.end())).value();
         std::vector<std::string> shared = Shared(agent);
         const std::optional<int> parent = Parent(agent, shared);
         if (!parent) continue;
         left_.erase(agent);
         for (const std::string& variable : shared) holders_[variable].erase(agent);
         links.push_back({holdings_[*parent].agent, holdings_[agent].agent, std::move(shared)});
+        (*parent < agent ? due : later).insert(*parent);
       }
-      if (left_.size() == pass.size()) return Obstacle();
+      due = std::move(later);
     }
+    if (left_.size() > 1) return Obstacle();
     std::ranges::reverse(links);
     return links;
   }
@@ -53,7 +57,11 @@ class GrahamReduction {
   }
 
   std::optional<int> Parent(int agent, const std::vector<std::string>& shared) const {
-    for (const int other : shared.empty() ? left_ : holders_.at(shared.front())) {
+    const std::set<int>* fewest = &left_;
+    for (const std::string& name : shared) {
+      if (holders_.at(name).size() < fewest->size()) fewest = &holders_.at(name);
+    }
+    for (const int other : *fewest) {
       const auto held = [&](const std::string& name) { return holders_.at(name).contains(other); };
       if (other != agent && std::ranges::all_of(shared, held)) return other;
     }
@@ -75,7 +83,7 @@ class GrahamReduction {
 
   const std::vector<Holding>& holdings_;
   std::set<int> left_;
-  std::map<std::string_view, std::set<int>> holders_;
+  absl::flat_hash_map<std::string_view, std::set<int>> holders_;
 };
 
 }  // namespace
