@@ -48,10 +48,10 @@ TopicIndex TopicOf(const Message& message) {
               "Verify", "Triangulate", "Build"})) {
     return kCompiling;
   }
-  const bool routine =
-      begins({"GetStatus", "Communicate", "CollectBeliefRequest", "DistributeBeliefResponse"}) ||
-      LacksBelief<v1::CollectBeliefResponse>(message) ||
-      LacksBelief<v1::DistributeBeliefRequest>(message);
+  const bool routine = begins({"GetStatus", "Communicate", "CollectBeliefRequest"}) ||
+                       LacksBelief<v1::DistributeBeliefResponse>(message) ||
+                       LacksBelief<v1::CollectBeliefResponse>(message) ||
+                       LacksBelief<v1::DistributeBeliefRequest>(message);
   return routine ? kRoutine : kBeliefs;
 }
 

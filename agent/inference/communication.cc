@@ -51,8 +51,8 @@ absl::Status Communication::Push() {
 absl::Status Communication::Answer(int caller, const v1::CollectBeliefRequest& request,
                                    v1::CollectBeliefResponse* response) {
   Collect(neighbourhood_.LinksBut(caller), deadline_);
-  situation_.set_version_delivered(caller, request.held_version());
-  *response->mutable_report() = *std::move(situation_.Tell({caller}, /*only_changes=*/false)[0]);
+  situation_.Regain(caller, request.held_version());
+  *response->mutable_report() = situation_.Reply(caller, request.held_version());
   response->set_held_version(situation_.held_version(caller));
   return absl::OkStatus();
 }
@@ -68,6 +68,9 @@ absl::Status Communication::Answer(int caller, const v1::DistributeBeliefRequest
   Distribute(neighbourhood_.LinksBut(caller),
              request.only_changes() ? Reach::kOnlyChanges : Reach::kAll);
   response->mutable_unreachable()->Add(unreachable_.begin() + known, unreachable_.end());
+  if (request.has_held_version() && neighbourhood_.options().live) {
+    *response->mutable_report() = situation_.Reply(caller, request.held_version());
+  }
   return absl::OkStatus();
 }
 
@@ -87,7 +90,7 @@ void Communication::Collect(std::vector<int> links, absl::Time deadline) {
   for (auto& [link, request, response, status] : exchanges) {
     if (status.ok()) status = situation_.Hear(link, response.report());
     if (status.ok()) {
-      situation_.set_version_delivered(link, response.held_version());
+      situation_.Regain(link, response.held_version());
     } else {
       Fail(link, called_at, status);
     }
@@ -115,17 +118,22 @@ std::vector<int> Communication::Deliver(const std::vector<int>& links, Reach rea
     *exchange.request.mutable_report() = *std::move(reports[i]);
     exchange.request.mutable_unreachable()->Add(unreachable_.begin(), unreachable_.end());
     exchange.request.set_only_changes(reach != Reach::kAll);
+    // An answer alone does not show that the neighbour's own calls get through.
+    if (reach == Reach::kNeighbours && neighbourhood_.options().live) {
+      exchange.request.set_held_version(situation_.held_version(links[i]));
+    }
   }
   const absl::Time called_at = neighbourhood_.options().clock();
   neighbourhood_.CallAll(exchanges, deadline_);
 
   std::vector<int> lacking;
-  for (const auto& [link, request, response, status] : exchanges) {
+  for (auto& [link, request, response, status] : exchanges) {
+    if (status.ok() && response.has_report()) status = situation_.Hear(link, response.report());
     if (!status.ok()) {
       Fail(link, called_at, status);
       continue;
     }
-    situation_.set_version_delivered(link, response.held_version());
+    situation_.Regain(link, response.held_version());
     if (response.held_version() < request.report().version()) lacking.push_back(link);
     for (const std::string& agent : response.unreachable()) NoteUnreachable(agent);
   }

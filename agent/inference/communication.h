@@ -24,7 +24,8 @@ class Communication {
   // These two need no coordinator. They fail with the reason that each link failed for, which is
   // for the owner.
   // Tries the links that were lost, and makes up for the missed communication if one is back. With
-  // `greet` it calls the other neighbours in any case, and so finds out if one has gone.
+  // `greet` it calls the other neighbours in any case, and so finds out if one has gone. A live one
+  // answers with its own report, so a link that works one way still carries beliefs both ways.
   absl::Status Refresh(bool greet);
   // Sends out whatever has changed, over the links that are not lost.
   absl::Status Push();

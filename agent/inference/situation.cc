@@ -104,6 +104,14 @@ std::vector<std::optional<v1::Report>> Situation::Tell(const std::vector<int>& l
   return reports;
 }
 
+v1::Report Situation::Reply(int link, uint64_t held_version) {
+  {
+    const std::lock_guard lock(mutex_);
+    outboxes_[link].version_delivered = held_version;
+  }
+  return *std::move(Tell({link}, /*only_changes=*/false)[0]);
+}
+
 absl::Status Situation::Hear(int link, const v1::Report& report) {
   std::shared_ptr<const Belief> belief;
   if (report.has_belief()) {
@@ -145,6 +153,12 @@ void Situation::Lose(int link, absl::Time called_at) {
   if (live() && options.on_change) options.on_change();
 }
 
+void Situation::Regain(int link, uint64_t held_version) {
+  const std::lock_guard lock(mutex_);
+  outboxes_[link].version_delivered = held_version;
+  outboxes_[link].lost = false;
+}
+
 std::vector<int> Situation::LostLinks() const {
   const std::lock_guard lock(mutex_);
   std::vector<int> links;
@@ -157,12 +171,6 @@ std::vector<int> Situation::LostLinks() const {
 uint64_t Situation::held_version(int link) const {
   const std::lock_guard lock(mutex_);
   return inboxes_[link].version;
-}
-
-void Situation::set_version_delivered(int link, uint64_t version) {
-  const std::lock_guard lock(mutex_);
-  outboxes_[link].version_delivered = version;
-  outboxes_[link].lost = false;
 }
 
 void Situation::AddStale(int link, std::vector<v1::Stale>& stale) const {

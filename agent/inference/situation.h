@@ -62,18 +62,20 @@ class Situation {
 
   // The reports for some links. With `only_changes`, a link that has nothing to learn gets none.
   std::vector<std::optional<v1::Report>> Tell(const std::vector<int>& links, bool only_changes);
+  // The report for a neighbour that has called, and says which version it holds.
+  v1::Report Reply(int link, uint64_t held_version);
   // Takes in a neighbour's report, unless it is late, or leaves out a belief that is not held.
   absl::Status Hear(int link, const v1::Report& report);
   // A call over the link has failed. What lies beyond it is stale until it is heard again, unless
   // it has been since the call began.
   void Lose(int link, absl::Time called_at = absl::InfiniteFuture());
+  // Reports get through again, and the neighbour holds this version of this agent's belief.
+  void Regain(int link, uint64_t held_version);
   // Those over which beliefs have yet to pass both ways again, in ascending order.
   std::vector<int> LostLinks() const;
 
   // The version of the neighbour's belief that is held here.
   uint64_t held_version(int link) const;
-  // The version of this agent's belief that the neighbour says it holds.
-  void set_version_delivered(int link, uint64_t version);
 
   Conclusion Conclude(std::span<const VariableId> variables);
   Freshness freshness() const;

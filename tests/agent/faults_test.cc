@@ -96,6 +96,41 @@ TEST_F(Faults, NewsDoesNotWaitForAnAgentKnownToBeOutOfReach) {
   EXPECT_NEAR(Yes(kD), kAfterHigh, 1e-12);
 }
 
+TEST_F(Faults, LiveAgentsBridgeALinkThatWorksOneWay) {
+  Start(/*live=*/true);
+  int failed_calls = 0;
+  system_.intercept = [&](const std::string& from, const Call& call, const auto& deliver) {
+    if (from != "b" || call.agent != "c") return deliver();
+    ++failed_calls;
+    return Unavailable("a firewall is in the way");
+  };
+  ASSERT_OK(system_.Observe(kA, "a", "high"));
+  ASSERT_OK(Publish(kA));
+  EXPECT_NEAR(Yes(kD), 0.7, 1e-12);
+  ASSERT_OK(Maintain(kC));
+  EXPECT_NEAR(Yes(kD), kAfterHigh, 1e-12);
+
+  // What is stale crosses too, and news still does not wait for the way that is shut.
+  system_.Start(kA, Chain().models[kA]);
+  EXPECT_THAT(Error(Maintain(kB)), HasSubstr("firewall"));
+  ASSERT_OK(Maintain(kC));
+  EXPECT_THAT(Stale(kD), ElementsAre("a"));
+  failed_calls = 0;
+  ASSERT_OK(system_.Observe(kB, "b", "high"));
+  ASSERT_OK(Publish(kB));
+  EXPECT_EQ(failed_calls, 0);
+}
+
+TEST_F(Faults, AnAgentThatIsNotLiveKeepsItsNewsFromAGreeting) {
+  Start(/*live=*/true);
+  system_.Start(kD, Chain().models[kD]);
+  ASSERT_OK(system_.Compile());
+  ASSERT_OK(system_.Communicate());
+  ASSERT_OK(system_.Observe(kD, "d", "high"));
+  ASSERT_OK(Maintain(kC));
+  EXPECT_NEAR(Yes(kC), 0.7, 1e-12);
+}
+
 TEST_F(Faults, WhatARejoinedAgentHearsIsCurrent) {
   Start(/*live=*/false);
   cut_off_ = {"d"};
