@@ -4,6 +4,6 @@ sepset_library(simulation
 target_compile_options(sepset_simulation PRIVATE -O0)
 
 sepset_test(agent
-  SOURCES faults_test.cc inference_test.cc triangulation_test.cc troubleshooting_test.cc
-          verification_test.cc
+  SOURCES faults_test.cc inference_test.cc memory_limit_test.cc triangulation_test.cc
+          troubleshooting_test.cc verification_test.cc
   LIBRARIES sepset_simulation)
