@@ -7,6 +7,7 @@ namespace sepset {
 
 Command InitCommand();
 Command CheckCommand();
+Command RenewCommand();
 Command ServeCommand();
 Command ObserveCommand();
 Command RetractCommand();

@@ -18,6 +18,7 @@ struct InitFlags {
   std::string model;
   std::string listen = "0.0.0.0:7400";
   std::string folder = ".";
+  std::string state;
 };
 
 // A path that the user typed, as the configuration in `folder` must spell it.
@@ -34,9 +35,11 @@ std::string Starter(const InitFlags& flags, const std::string& name) {
   if (listen.starts_with(kUnix)) {
     listen = std::string(kUnix) + SeenFrom(flags.folder, listen.substr(kUnix.size())).string();
   }
-  return StarterYaml(
-      name, flags.model.empty() ? fs::path(name + ".bif") : SeenFrom(flags.folder, flags.model),
-      listen);
+  const auto path_or = [&](const std::string& typed, const char* extension) {
+    return typed.empty() ? fs::path(name + extension) : SeenFrom(flags.folder, typed);
+  };
+  return StarterYaml(name, path_or(flags.model, ".bif"), listen,
+                     flags.state == "none" ? "none" : path_or(flags.state, ".state"));
 }
 
 absl::Status Init(const InitFlags& flags) {
@@ -83,12 +86,15 @@ Command InitCommand() {
       .name = "init",
       .summary = "Write a commented configuration, a key and a certificate",
       .examples = {"sepset-agent init --name pump --model pump.bif",
-                   "sepset-agent init --name pump --listen 0.0.0.0:7401 --folder /etc/sepset"},
+                   "sepset-agent init --name pump --folder /etc/sepset --state /var/lib/sepset"},
       .options = {{"--name", &flags->name, "The agent's name (default: the model's)", "NAME"},
                   {"--model", &flags->model, "Its model (default: NAME.bif in the folder)", "FILE"},
                   {"--listen", &flags->listen,
                    "Where neighbours and the coordinator call (default: 0.0.0.0:7400)", "ADDRESS"},
-                  {"--folder", &flags->folder, "Where to write (default: here)", "FOLDER"}},
+                  {"--folder", &flags->folder, "Where to write (default: here)", "FOLDER"},
+                  {"--state", &flags->state,
+                   "Where the agent stores, or `none` (default: NAME.state in the folder)",
+                   "FOLDER"}},
       .run = [flags] { return Init(*flags); }};
 }
 

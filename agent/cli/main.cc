@@ -7,6 +7,6 @@ int main(int argc, char** argv) {
       "Runs one vendor's agent, which keeps its model private, and lets the vendor use it.",
       {InitCommand(), CheckCommand(), ServeCommand(), ObserveCommand(), RetractCommand(),
        QueryCommand(), WatchCommand(), RankCommand(), NextTestCommand(), StatusCommand(),
-       AuditCommand()},
+       AuditCommand(), RenewCommand()},
       argc, argv);
 }

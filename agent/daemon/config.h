@@ -60,7 +60,7 @@ std::string ToYaml(const AgentConfig& config);
 
 // A commented file for a vendor to complete. It names the files NAME.key and NAME.crt.
 std::string StarterYaml(const std::string& name, const std::filesystem::path& model,
-                        const std::string& listen);
+                        const std::string& listen, const std::filesystem::path& state);
 
 Policy PolicyOf(const AgentConfig& config);
 

@@ -102,14 +102,10 @@ class SqliteStore : public Store {
   absl::StatusOr<StoredState> Load() override {
     StoredState state;
     SEPSET_RETURN_IF_ERROR(Explain(folder_, Read(state)));
-    SEPSET_RETURN_IF_ERROR(Save(Durability::kFlushed, [&]() -> absl::Status {
-      SEPSET_ASSIGN_OR_RETURN(
-          state.incarnation,
-          database_.Number("UPDATE counters SET started = CASE WHEN ?1 > started THEN ?1 ELSE "
-                           "started + 1000 END RETURNING started",
-                           {absl::ToUnixMillis(absl::Now())}));
-      return absl::OkStatus();
-    }));
+    state.incarnation = incarnation_;
+    // On a full disk the evidence can still be queried. Every flushed save records the incarnation.
+    const absl::Status recorded = Save(Durability::kFlushed, absl::OkStatus);
+    if (absl::IsDataLoss(recorded)) return recorded;
     return state;
   }
 
@@ -162,6 +158,9 @@ class SqliteStore : public Store {
     SEPSET_RETURN_IF_ERROR(ReadRecords(kCompilation, compilations));
     SEPSET_RETURN_IF_ERROR(ReadRecords(kBelief, state.beliefs));
     if (!compilations.empty()) state.compilation = std::move(compilations.front());
+    SEPSET_ASSIGN_OR_RETURN(const int64_t last, database_.Number("SELECT started FROM counters"));
+    const int64_t now = absl::ToUnixMillis(absl::Now());
+    incarnation_ = now > last ? now : last + 1000;
     // A short log is soon written over in place, which flushes faster than growing a file.
     for (const char* sql : {"PRAGMA journal_mode = WAL", "PRAGMA wal_autocheckpoint = 256",
                             "PRAGMA journal_size_limit = 4194304"}) {
@@ -193,7 +192,8 @@ class SqliteStore : public Store {
     if (!flushed) return database_.Run("COMMIT");
     SEPSET_ASSIGN_OR_RETURN(
         const int64_t saves,
-        database_.Number("UPDATE counters SET saves = saves + 1 RETURNING saves"));
+        database_.Number("UPDATE counters SET started = ?, saves = saves + 1 RETURNING saves",
+                         {incarnation_}));
     SEPSET_RETURN_IF_ERROR(database_.Run("COMMIT"));
     // The save stands even if this fails, since the count may fall behind.
     const uint64_t count = htole64(saves);
@@ -205,6 +205,7 @@ class SqliteStore : public Store {
   const File lock_;
   std::mutex mutex_;
   Database database_;
+  int64_t incarnation_ = 0;
 };
 
 }  // namespace

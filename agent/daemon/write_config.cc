@@ -56,7 +56,7 @@ std::string ToYaml(const AgentConfig& config) {
 }
 
 std::string StarterYaml(const std::string& name, const std::filesystem::path& model,
-                        const std::string& listen) {
+                        const std::string& listen, const std::filesystem::path& state) {
   return fmt::format(R"(# The configuration of a Sepset agent. Paths are relative to this file.
 # After a change, run `sepset-agent check` and restart the agent.
 
@@ -88,7 +88,7 @@ consent:
 # events: [fire, flood]
 
 # The folder for your evidence, the compilation and the audit record.
-state: {name}.state
+state: {state}
 
 # Send changed beliefs at once, without waiting for a coordinator.
 live: false
@@ -99,7 +99,8 @@ live: false
 # log: {{level: info, format: text}}
 )",
                      fmt::arg("name", name), fmt::arg("quoted_name", Scalar(name)),
-                     fmt::arg("model", Scalar(model)), fmt::arg("listen", Scalar(listen)));
+                     fmt::arg("model", Scalar(model)), fmt::arg("listen", Scalar(listen)),
+                     fmt::arg("state", Scalar(state)));
 }
 
 }  // namespace sepset

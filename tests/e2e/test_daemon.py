@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import resource
 import signal
 import sqlite3
@@ -9,6 +10,7 @@ import stat
 from contextlib import closing
 
 import pytest
+import yaml
 from programs import EXAMPLES, agent, lines, wait_until
 from sepset.v1 import owner_pb2, peer_pb2
 from vendors import refusal
@@ -38,6 +40,50 @@ def test_init_leaves_nothing_behind_when_it_fails(tmp_path):
     done = agent("init", "--model", model, "--listen", "nowhere", cwd=tmp_path, status=1)
     assert "nowhere" in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("data: 1", "../data: 1"), ("/var/lib/sepset", "/var/lib/sepset"), ("none", "none")],
+)
+def test_init_spells_the_state_folder_as_seen_from_the_config(tmp_path, typed, meant):
+    agent("init", "--name", "pump", "--folder", "etc", "--state", typed, cwd=tmp_path)
+    assert yaml.safe_load((tmp_path / "etc" / "agent.yaml").read_text())["state"] == meant
+
+
+def test_renew_keeps_the_old_pair_and_the_keys_owner(buzzer):
+    if os.geteuid() == 0:  # As under sudo, where the key is the service's.
+        os.chown(buzzer.key, 7400, 7401)
+    before = buzzer.key.stat()
+    old = {file: file.read_bytes() for file in (buzzer.key, buzzer.certificate)}
+    buzzer.save()
+    fingerprint = buzzer.run("renew").stdout.split("SHA-256 ")[1].split()[0]
+    assert fingerprint in buzzer.run("check").stdout
+    after = buzzer.key.stat()
+    assert (after.st_uid, after.st_gid) == (before.st_uid, before.st_gid)
+    assert stat.S_IMODE(after.st_mode) == 0o600
+
+    assert "buzzer.key.old exists" in buzzer.run("renew", status=1).stderr
+    for file, text in old.items():
+        assert file.read_bytes() != text
+        assert file.with_name(file.name + ".old").read_bytes() == text
+
+
+def test_renew_changes_nothing_when_it_fails_and_replaces_a_lost_key(buzzer):
+    def files():
+        return {file.name: file.read_bytes() for file in buzzer.folder.iterdir()}
+
+    def no_room():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (400, 400))  # Enough for the key alone.
+
+    buzzer.save()
+    before = files()
+    assert "cannot write" in buzzer.run("renew", status=1, preexec_fn=no_room).stderr
+    assert files() == before
+    buzzer.key.unlink()
+    buzzer.run("renew")
+    buzzer.run("check")
 
 
 def test_check_says_who_may_learn_what_and_starts_nothing(buzzer):
@@ -132,6 +178,23 @@ def test_a_disk_that_takes_no_more_loses_nothing_acknowledged(compiled):
     compiled["adder"].end()
     buzzer.restart()
     assert buzzer.marginals() == compiled.exact([*findings, "three=low"], names=["buzzer"])
+
+
+def test_an_agent_starts_on_a_disk_that_takes_no_more(compiled):
+    buzzer = compiled["buzzer"]
+    buzzer.run("observe", "sound=low")
+    buzzer.end()
+    limit = resource.getrlimit(resource.RLIMIT_FSIZE)
+    buzzer.start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, limit[1])))
+    assert "File too large" in buzzer.run("observe", "sound=high", status=1).stderr
+    compiled.coordinate("communicate")
+    assert compiled.marginals() == compiled.exact(["sound=low"])
+
+    resource.prlimit(buzzer.process.pid, resource.RLIMIT_FSIZE, limit)
+    buzzer.run("observe", "sound=high")
+    buzzer.restart()
+    compiled.coordinate("communicate")
+    assert compiled.marginals() == compiled.exact(["sound=high"])
 
 
 def test_a_damaged_store_is_refused_and_left_as_it_is(buzzer):

@@ -84,7 +84,7 @@ class Vendor(Party):
     def save(self):
         (self.folder / "agent.yaml").write_text(yaml.safe_dump(self.config))
 
-    def launch(self):
+    def launch(self, **options):
         self.save()
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
@@ -93,14 +93,15 @@ class Vendor(Party):
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,
+                **options,
             )
 
     def await_ready(self):
         with self.process.stdout as output:
             assert output.readline() == "ready\n", self.log.read_text()
 
-    def start(self):
-        self.launch()
+    def start(self, **options):
+        self.launch(**options)
         self.await_ready()
 
     def end(self, number=signal.SIGKILL):
