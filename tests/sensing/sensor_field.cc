@@ -6,40 +6,10 @@
 
 #include "agent/inference/wire.h"
 #include "common/model/moral_graph.h"
+#include "tests/support/map_store.h"
 
 namespace sepset::testing {
 namespace {
-
-class MapStore : public Store {
- public:
-  absl::StatusOr<StoredState> Load() override {
-    StoredState state{.incarnation = ++starts_, .compilation = compilation_};
-    for (const auto& [name, observation] : evidence_) state.evidence.push_back(observation);
-    for (const auto& [name, belief] : beliefs_) state.beliefs.push_back(belief);
-    return state;
-  }
-  absl::Status SaveEvidence(std::span<const v1::Observation> observed,
-                            std::span<const std::string> retracted) override {
-    for (const std::string& name : retracted) evidence_.erase(name);
-    for (const v1::Observation& one : observed) evidence_[one.variable()] = one;
-    return absl::OkStatus();
-  }
-  absl::Status SaveCompilation(const v1::StoredCompilation& compilation) override {
-    compilation_ = compilation;
-    beliefs_.clear();
-    return absl::OkStatus();
-  }
-  absl::Status SaveBelief(const v1::StoredBelief& belief) override {
-    beliefs_[belief.neighbour()] = belief;
-    return absl::OkStatus();
-  }
-
- private:
-  uint32_t starts_ = 0;
-  std::map<std::string, v1::Observation> evidence_;
-  std::optional<v1::StoredCompilation> compilation_;
-  std::map<std::string, v1::StoredBelief> beliefs_;
-};
 
 // A row is certain of one state with probability `certainty`.
 void AddVariable(Model& model, const std::string& prefix, double certainty, std::mt19937& random) {
