@@ -2,7 +2,8 @@
 
 FOLDER has BIF files under `networks`, and a folder with a `system.yaml` for each system under
 `systems`. A system's unsectioned twin is its `whole.bif`, or the network of the same name. Systems
-under `published` are only triangulated. Any BIF file may be gzipped.
+under `published` are only triangulated. Any BIF file may be gzipped. The section `short` runs the
+`timing.csv` of cases beside a system, if it has one.
 """
 
 import argparse
@@ -56,6 +57,8 @@ def main() -> None:
                     row = measure(bench, subject)
                 except gum.GumException as error:
                     print(f"  skipped: {str(error).splitlines()[0]}", file=sys.stderr)
+                    continue
+                if row is None:
                     continue
                 results.setdefault(section, {})[subject.name] = row
                 if arguments.results:

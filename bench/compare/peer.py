@@ -8,6 +8,7 @@ tables normalised as Sepset normalises them. `time` prints the seconds that a ca
 
 import csv
 import json
+import resource
 import sys
 import time
 from itertools import islice
@@ -16,9 +17,12 @@ import pyagrum as gum
 
 SAMPLE_SECONDS = 1.0
 CHECKED_CASES = 2
+# On a poor junction tree pyAgrum would otherwise take all of the machine's memory.
+MAX_BYTES = 6 << 30
 
 
 def main(mode: str, network: str, cases: str, engine_name: str, threads: str) -> None:
+    resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
     net = gum.loadBN(network)
     if mode == "check":
         for node in net.nodes():
@@ -35,6 +39,7 @@ def main(mode: str, network: str, cases: str, engine_name: str, threads: str) ->
     with open(cases, newline="") as file:
         rows = csv.DictReader(file)
         if mode == "time":
+            posteriors(next(rows))  # The first case also pays for setting up.
             start = time.perf_counter()
             for count, row in enumerate(rows, 1):
                 posteriors(row)

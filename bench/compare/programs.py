@@ -12,7 +12,7 @@ from typing import Any
 ENGINES = ("ShaferShenoyInference", "LazyPropagation")
 # pyAgrum reads probabilities as single-precision numbers.
 TOLERANCE = 1e-6
-# A pyAgrum that cannot load a network and answer two cases in this time has not finished.
+# A pyAgrum that cannot load a network and answer three cases in this time has not finished.
 PEER_TIMEOUT_SECONDS = 10
 
 
@@ -50,22 +50,27 @@ class Peer:
     engine: str
     threads: int
 
-    def command(self, mode: str) -> list[str]:
+    def output(self, mode: str) -> bytes | None:
+        """What peer.py prints, or None if it runs out of time or memory."""
         script = Path(__file__).with_name("peer.py")
         words = (sys.executable, script, mode, self.network, self.cases, self.engine, self.threads)
-        return list(map(str, words))
-
-    def seconds_per_case(self) -> float | None:
         try:
-            return float(
-                subprocess.check_output(self.command("time"), timeout=PEER_TIMEOUT_SECONDS)
-            )
+            return subprocess.check_output(list(map(str, words)), timeout=PEER_TIMEOUT_SECONDS)
         except (subprocess.TimeoutExpired, subprocess.CalledProcessError):
             return None
 
-    def confirm(self, *runs: Run) -> None:
-        """Exits unless Sepset's first answers in each run are pyAgrum's."""
-        for index, wanted in enumerate(run(*self.command("check"), lines=2).first_lines):
+    def seconds_per_case(self) -> float | None:
+        output = self.output("time")
+        return float(output) if output else None
+
+    def seconds_cold(self) -> float | None:
+        start = time.perf_counter()
+        return time.perf_counter() - start if self.output("answer") else None
+
+    def confirm(self, *runs: Run) -> bool:
+        """Exits if a run's first answers are not pyAgrum's. False if pyAgrum does not finish."""
+        lines = (self.output("check") or b"").splitlines()
+        for index, wanted in enumerate(map(json.loads, lines)):
             for ours in runs:
                 given = [
                     (name, marginal)
@@ -75,6 +80,7 @@ class Peer:
                 error = max(abs(p - wanted[v][s]) for v, states in given for s, p in states.items())
                 if error > TOLERANCE or dict(given).keys() != wanted.keys():
                     sys.exit(f"{self.network.name}: the answers differ, by up to {error:.1e}")
+        return bool(lines)
 
 
 def best_peer(network: Path, cases: Path) -> tuple[Peer, float] | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,8 @@ class Bench:
     build: Path
     scratch: Path
     seed: int | None
+    # By the network's name, since a system and its twin share one.
+    peers: dict[str, tuple[Peer, float] | None] = field(default_factory=dict)
 
     def sepset(self, *words: object, lines: int = 1, through: tuple[object, ...] = ()) -> Run:
         return run(*through, self.build / "bin" / "sepset", *words, "--json", lines=lines)
@@ -37,17 +39,25 @@ class Bench:
         fill_ins = {frozenset(edge) for agent in agents for edge in agent["fill_ins"]}
         return len(fill_ins), int(sum(agent["table_entries"] for agent in agents)), done.seconds
 
-    def race(self, subject: Subject, ways: dict[str, list[str]]) -> Row:
-        """Times pyAgrum on a sample, and then Sepset in each of some ways on a whole batch."""
-        best = best_peer(subject.whole, self.sample(subject, 10_000))
-        count = math.ceil(PEER_BATCH_SECONDS / best[1]) if best else FALLBACK_CASES
-        cases = self.sample(subject, count)
+    def race(self, subject: Subject, ways: dict[str, list[str]], cases: Path | None = None) -> Row:
+        """Times pyAgrum on a sample, and then Sepset in some ways on `cases` or a whole batch."""
+        if subject.name not in self.peers:
+            self.peers[subject.name] = best_peer(subject.whole, self.sample(subject, 10_000))
+        best = self.peers[subject.name]
+        if cases is None:
+            count = math.ceil(PEER_BATCH_SECONDS / best[1]) if best else FALLBACK_CASES
+            cases = self.sample(subject, count)
+        else:
+            count = len(cases.read_text().splitlines()) - 1
+            if best:
+                seconds = replace(best[0], cases=cases).seconds_per_case()
+                best = (best[0], seconds) if seconds else None
         runs = {
             way: self.sepset("run", subject.file, "--cases", cases, *flags, lines=count)
             for way, flags in ways.items()
         }
-        if best:
-            best[0].confirm(*runs.values())
+        if best and not replace(best[0], cases=cases).confirm(*runs.values()):
+            best = None
         return {
             "cases": count,
             "pyAgrum, ms a case": best and best[1] * 1e3,
@@ -88,13 +98,20 @@ def distributed(bench: Bench, subject: Subject) -> Row:
     return row | {"daemons / in process": row["daemons, ms a case"] / row["in process, ms a case"]}
 
 
+def short(bench: Bench, subject: Subject) -> Row | None:
+    cases = subject.file.with_name("timing.csv")
+    return bench.race(subject, {"daemons": []}, cases) if cases.exists() else None
+
+
 def cold(bench: Bench, subject: Subject) -> Row:
     case = bench.sample(subject, 1)
     theirs = []
     for engine in ENGINES:
         peer = Peer(subject.whole, case, engine, threads=0)  # Its default.
-        if peer.seconds_per_case() is not None:
-            theirs += [run(*peer.command("answer")).seconds for _ in range(COLD_RUNS)]
+        for _ in range(COLD_RUNS):
+            if (seconds := peer.seconds_cold()) is None:
+                break
+            theirs.append(seconds)
     ours = min(
         bench.sepset("run", subject.file, "--cases", case).seconds
         for _ in range(COLD_RUNS * len(ENGINES))
@@ -144,12 +161,13 @@ def mpe(bench: Bench, subject: Subject) -> Row:
 
 
 # For each section, its measurement and the subfolders that it is made on.
-SECTIONS: dict[str, tuple[Callable[[Bench, Subject], Row], list[str]]] = {
+SECTIONS: dict[str, tuple[Callable[[Bench, Subject], Row | None], list[str]]] = {
     "trees": (trees, ["networks"]),
     "cooperation": (cooperation, ["published", "systems"]),
     "batches": (batches, ["networks"]),
     "cold": (cold, ["networks"]),
     "distributed": (distributed, ["systems"]),
+    "short": (short, ["systems"]),
     "live": (live, ["systems"]),
     "memory": (memory, ["networks"]),
     "mpe": (mpe, ["networks"]),
