@@ -17,6 +17,7 @@ namespace sepset {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
+constexpr size_t kMaxChoicesShown = 10;
 
 template <typename Fits>
 std::vector<int> StatesThat(const std::vector<std::string>& states, const Fits& fits) {
@@ -37,7 +38,7 @@ absl::StatusOr<Result> ParseAssignment(const Vocabulary& vocabulary, std::string
   std::optional<absl::StatusOr<Result>> result;
   for (size_t at = first; at != kNowhere && !(result && result->ok());
        at = text.find('=', at + 1)) {
-    const std::vector<VariableId> matches = vocabulary.Matches(text.substr(0, at));
+    const std::span<const VariableId> matches = vocabulary.Matches(text.substr(0, at));
     if (matches.size() == 1) result = parse(matches.front(), text.substr(at + 1));
   }
   if (result) return *std::move(result);
@@ -116,38 +117,51 @@ class Vocabulary::Index {
 
   const std::vector<Entry>& entries() const { return entries_; }
 
-  // Each index is built when it is first needed, and most runs need none or only the exact one.
-  std::vector<VariableId> Matches(std::string_view text, bool fold) const {
-    const auto key = [fold](std::string_view name) {
-      return fold ? Fold(name) : std::string(name);
-    };
-    Names& names = names_[fold];
-    std::call_once(built_[fold], [&] {
-      names.reserve(entries_.size());
-      for (VariableId id = 0; id < entries_.size(); ++id)
-        names[key(entries_[id].name)].push_back(id);
-    });
-    if (const auto found = names.find(key(text)); found != names.end()) {
-      return {found->second.begin(), found->second.end()};
+  std::span<const VariableId> Matches(std::string_view text, bool fold) const {
+    if (const auto found = Find(Key(text, fold), fold, /*qualified=*/false); !found.empty()) {
+      return found;
     }
-    std::vector<VariableId> matches;
-    for (size_t slash = text.find('/'); slash != kNowhere; slash = text.find('/', slash + 1)) {
-      const auto found = names.find(key(text.substr(slash + 1)));
-      if (found == names.end()) continue;
-      const std::string agent = key(text.substr(0, slash));
-      for (const VariableId id : found->second) {
-        if (std::ranges::count(entries_[id].holders, agent, key) > 0) matches.push_back(id);
-      }
-    }
-    return matches;
+    // No agent's name has a slash.
+    const size_t slash = text.find('/');
+    if (slash == kNowhere) return {};
+    return Find(Key(text.substr(0, slash), fold) + '/' + Key(text.substr(slash + 1), fold), fold,
+                /*qualified=*/true);
   }
 
  private:
-  using Names = absl::flat_hash_map<std::string, absl::InlinedVector<VariableId, 2>>;
+  struct Names {
+    std::once_flag built;
+    absl::flat_hash_map<std::string, absl::InlinedVector<VariableId, 2>> ids;
+  };
+
+  static std::string Key(std::string_view name, bool fold) {
+    return fold ? Fold(name) : std::string(name);
+  }
+
+  // Each index is built when it is first needed, and most runs need none or only the plain one.
+  std::span<const VariableId> Find(const std::string& key, bool fold, bool qualified) const {
+    Names& names = names_[fold][qualified];
+    std::call_once(names.built, [&] {
+      names.ids.reserve(entries_.size());
+      for (VariableId id = 0; id < entries_.size(); ++id) {
+        const std::string name = Key(entries_[id].name, fold);
+        if (!qualified) {
+          names.ids[name].push_back(id);
+          continue;
+        }
+        for (const std::string& holder : entries_[id].holders) {
+          auto& ids = names.ids[Key(holder, fold) + '/' + name];
+          if (ids.empty() || ids.back() != id) ids.push_back(id);
+        }
+      }
+    });
+    const auto found = names.ids.find(key);
+    if (found == names.ids.end()) return {};
+    return found->second;
+  }
 
   std::vector<Entry> entries_;
-  mutable Names names_[2];  // As they are spelt, and folded.
-  mutable std::once_flag built_[2];
+  mutable Names names_[2][2];  // As spelt and folded; alone and after "agent/".
 };
 
 Vocabulary::Vocabulary(std::vector<Entry> entries)
@@ -158,17 +172,21 @@ Vocabulary::Vocabulary(const Model& model, std::string_view holder)
 
 const std::vector<Vocabulary::Entry>& Vocabulary::entries() const { return index_->entries(); }
 
-std::vector<VariableId> Vocabulary::Matches(std::string_view name) const {
-  std::vector<VariableId> matches = index_->Matches(name, false);
+std::span<const VariableId> Vocabulary::Matches(std::string_view name) const {
+  std::span<const VariableId> matches = index_->Matches(name, false);
   if (matches.empty()) matches = index_->Matches(name, true);
   return matches;
 }
 
 absl::StatusOr<VariableId> Vocabulary::Find(std::string_view name) const {
-  const std::vector<VariableId> matches = Matches(name);
+  const std::span<const VariableId> matches = Matches(name);
   if (matches.size() == 1) return matches.front();
   std::vector<std::string> choices;
   for (const VariableId id : matches) {
+    if (choices.size() == kMaxChoicesShown) {
+      choices.push_back(fmt::format("{} more", matches.size() - choices.size()));
+      break;
+    }
     const Entry& entry = entries()[id];
     choices.push_back(Quoted((entry.holders.empty() ? "" : entry.holders[0] + "/") + entry.name));
   }

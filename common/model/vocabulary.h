@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,7 +40,7 @@ class Vocabulary {
   std::string Label(VariableId variable) const;
 
   // The variables or states that fit, without the cost of an error message.
-  std::vector<VariableId> Matches(std::string_view name) const;
+  std::span<const VariableId> Matches(std::string_view name) const;
   std::vector<int> MatchingStates(VariableId variable, std::string_view state) const;
 
   // "VAR=STATE"

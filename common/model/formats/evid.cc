@@ -67,7 +67,7 @@ class EvidReader : public CaseReader {
       return lines_.Locate(
           InvalidArgument("there is no variable {}: the {} count from 0", index, count));
     }
-    const std::vector<VariableId> named = vocabulary_.Matches(std::to_string(index));
+    const std::span<const VariableId> named = vocabulary_.Matches(std::to_string(index));
     if (named.size() == 1) return named.front();
     return lines_.Locate(InvalidArgument(
         "in a system of several models an index must be one variable's name, and {} is not; give "
