@@ -9,7 +9,7 @@
 namespace sepset {
 
 absl::Status CommunicateLive(const Fleet& fleet, const RootedTree& tree, bool explain) {
-  if (fleet.system().sensing) return Settle(fleet, /*batch=*/0);
+  if (fleet.system().sensing) return Settle(fleet, tree, /*batch=*/0);
   std::vector<absl::Status> failures;
   std::vector<bool> took_part(fleet.size());
   absl::flat_hash_set<std::string> missed;  // By the agent above them.
@@ -43,7 +43,7 @@ absl::Status CommunicateLive(const Fleet& fleet, const RootedTree& tree, bool ex
 
 absl::Status CommunicateBatch(const Fleet& fleet, const RootedTree& tree, uint64_t batch,
                               bool explain) {
-  if (fleet.system().sensing) return Settle(fleet, batch);
+  if (fleet.system().sensing) return Settle(fleet, tree, batch);
   v1::CommunicateRequest request;
   request.set_batch(batch);
   request.set_explain(explain);

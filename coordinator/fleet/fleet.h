@@ -5,6 +5,8 @@
 
 #include <filesystem>
 #include <memory>
+#include <numeric>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -50,26 +52,35 @@ class Fleet {
     return response;
   }
 
-  // Calls every agent at the same time, each with `request(agent)`.
+  // Calls these agents at the same time, each with `request(agent)`.
   template <typename Response, typename RequestOf>
-  std::vector<absl::StatusOr<Response>> TryEach(Transport& transport, RequestOf request) const {
-    std::vector<Response> responses(size());
+  std::vector<absl::StatusOr<Response>> TrySome(Transport& transport, std::span<const int> agents,
+                                                RequestOf request) const {
+    std::vector<Response> responses(agents.size());
     std::vector<Call> calls;
-    calls.reserve(size());
-    for (int agent = 0; agent < size(); ++agent) {
-      calls.push_back({name(agent), &request(agent), &responses[agent]});
+    calls.reserve(agents.size());
+    for (const int agent : agents) {
+      calls.push_back({name(agent), &request(agent), &responses[calls.size()]});
     }
     transport.CallAll(calls, Deadline());
     std::vector<absl::StatusOr<Response>> results;
-    results.reserve(size());
-    for (int agent = 0; agent < size(); ++agent) {
-      if (calls[agent].status.ok()) {
-        results.emplace_back(std::move(responses[agent]));
+    results.reserve(calls.size());
+    for (size_t i = 0; i < calls.size(); ++i) {
+      if (calls[i].status.ok()) {
+        results.emplace_back(std::move(responses[i]));
       } else {
-        results.emplace_back(calls[agent].status);
+        results.emplace_back(calls[i].status);
       }
     }
     return results;
+  }
+
+  // The same for every agent.
+  template <typename Response, typename RequestOf>
+  std::vector<absl::StatusOr<Response>> TryEach(Transport& transport, RequestOf request) const {
+    std::vector<int> all(size());
+    std::iota(all.begin(), all.end(), 0);
+    return TrySome<Response>(transport, all, request);
   }
 
   // The same, but fails with every agent's error unless all succeed.

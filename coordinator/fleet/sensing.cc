@@ -2,6 +2,7 @@
 
 #include <absl/algorithm/container.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <utility>
@@ -48,6 +49,25 @@ v1::Sensing SettingsOf(const System& system, const std::string& agent) {
   return settings;
 }
 
+// Has the agents send level by level, inward and then outward. In a deep field that does the work
+// of a round for each level, with two calls to each agent. The next round reports any failure.
+void Sweep(const Fleet& fleet, Transport& control, const RootedTree& tree, const Message& request) {
+  constexpr size_t kFewestLevels = 4;
+  std::vector<std::vector<int>> levels;
+  std::vector<size_t> depth(fleet.size());
+  for (const int agent : tree.order) {
+    if (agent != tree.root()) depth[agent] = depth[tree.parent[agent]] + 1;
+    levels.resize(depth[agent] + 1);
+    levels.back().push_back(agent);
+  }
+  if (levels.size() < kFewestLevels) return;
+  const auto send = [&](const std::vector<int>& level) {
+    fleet.TrySome<v1::CommunicateResponse>(control, level, Same(request));
+  };
+  std::for_each(levels.rbegin() + 1, levels.rend(), send);
+  std::for_each(levels.begin() + 1, levels.end(), send);
+}
+
 }  // namespace
 
 absl::Status AddSensing(const System& system, std::vector<v1::ConfigureRequest>& configurations) {
@@ -77,7 +97,7 @@ absl::Status AddSensing(const System& system, std::vector<v1::ConfigureRequest>&
 
 // A message may make work for an agent that has already answered in its round. So all is quiet only
 // when a whole round has passed in which no agent's count of messages rose.
-absl::Status Settle(const Fleet& fleet, uint64_t batch) {
+absl::Status Settle(const Fleet& fleet, const RootedTree& tree, uint64_t batch) {
   Attendance control(fleet.control());
   v1::CommunicateRequest request;
   request.set_batch(batch);
@@ -108,6 +128,8 @@ absl::Status Settle(const Fleet& fleet, uint64_t batch) {
     }
     const bool quiet = std::exchange(last_messages, messages) == messages && !pending && round > 1;
     if (quiet || (batch == 0 && round == enough_rounds)) break;
+    // The first round has shown who is absent.
+    if (round == 1) Sweep(fleet, control, tree, request);
   }
   absl::Status status = Fleet::Combine(failures);
   if (status.ok() || batch != 0 || last_messages == 0) return status;
