@@ -7,6 +7,7 @@ would inherit Python's own peak.
 import argparse
 import contextlib
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -151,6 +152,7 @@ def print_rows(title: str, small: dict[str, Cost], large: dict[str, Cost]) -> No
 
 def main() -> None:
     options = parse_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the daemons go down.
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options, Path(scratch))
         for name in options.series:

@@ -170,14 +170,20 @@ def field(folder: Path, shape: str, agents: int, variables: int, seed: int) -> S
     )
 
 
-def network(folder: Path, shape: str, agents: int, variables: int, seed: int) -> Subject:
-    """One network whose arcs have the shape: a Markov chain, naive Bayes, or a binary tree."""
-    del agents
+def tree_of_variables(shape: str, variables: int, seed: int) -> list[Variable]:
+    """A Markov chain, naive Bayes, or a binary tree."""
     chance = random.Random(seed)
     nodes = [Variable("x0", yes=(0.4,))]
     for node in range(1, variables):
         yes = (chance.randint(5, 45) / 100, chance.randint(55, 95) / 100)
         nodes.append(Variable(f"x{node}", (f"x{SHAPES[shape](node)}",), yes))
+    return nodes
+
+
+def network(folder: Path, shape: str, agents: int, variables: int, seed: int) -> Subject:
+    """One model, whose arcs have the shape."""
+    del agents
+    nodes = tree_of_variables(shape, variables, seed)
     file = write_bif(folder / "network.bif", nodes)
     names = [node.name for node in nodes[1:]]
     return Subject(file, agent="network", observable=names[::2], own=names, whole=file)
