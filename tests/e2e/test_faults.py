@@ -278,6 +278,17 @@ def test_live_mode_streams_changes_without_a_coordinator(consortium):
         await_answer([], stale=[])
 
 
+def test_live_evidence_crosses_a_link_on_which_only_the_receiver_can_call(consortium):
+    [neighbour] = consortium["buzzer"].config["neighbours"].values()
+    consortium.start(live=True).coordinate("compile")
+    neighbour["address"] = consortium.reserve_address()
+    consortium["buzzer"].restart()
+    for finding in "sound=low", "sound=high":
+        consortium["buzzer"].run("observe", finding)
+        expected = consortium.exact([finding])
+        wait_until(lambda expected=expected: consortium.marginals() == expected)
+
+
 def test_watch_shows_an_explanation_as_soon_as_it_is_agreed(compiled, circuit):
     with watching(compiled["buzzer"], "--mpe") as answers:
         assert "communicate --mpe" in next(answers)["error"]
