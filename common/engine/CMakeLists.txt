@@ -2,8 +2,8 @@ find_package(hwy CONFIG REQUIRED)
 
 sepset_library(engine
   SOURCES belief_layout.cc draft_tree.cc engine.cc join_tree.cc kernels.cc plan.cc program.cc schedule.cc
-          scope.cc tables.cc workspace.cc zeros.cc
+          scope.cc tables.cc tiles.cc variable_order.cc workspace.cc zeros.cc
   PUBLIC sepset_base
-  PRIVATE absl::inlined_vector hwy::hwy TBB::tbb)
+  PRIVATE absl::flat_hash_map absl::inlined_vector hwy::hwy TBB::tbb)
 # Highway includes this file once for each instruction set.
 set_source_files_properties(kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -15,6 +15,10 @@ namespace sepset {
 namespace inference {
 namespace {
 
+// Beyond these limits, a batch that waits for its distribute gives up its tables to a new one.
+constexpr size_t kMaxWaiting = 8;
+constexpr size_t kMaxWaitingBytes = size_t{64} << 20;
+
 // Answers in doubles, and again in wide numbers for just the cases that need them.
 class Evaluator {
  public:
@@ -25,8 +29,10 @@ class Evaluator {
         narrow_(plan, placement, max_lanes) {}
 
   Answer Evaluate(const Question& question) {
-    last_cases_ = question.cases;
     const int cases = question.cases->size();
+    const bool collects = question.semiring == Semiring::kSum && question.variables.empty() &&
+                          !question.log_probability;
+    collected_ = collects && cases <= max_lanes_ ? question.cases : nullptr;
     const int lanes = std::min<int>(max_lanes_, std::bit_ceil<unsigned>(cases));
     Job job(plan_, question);
     job.use_threads = cases < kBeliefGroup;
@@ -46,7 +52,8 @@ class Evaluator {
     return std::move(job).Finish(plan_);
   }
 
-  bool last_saw(const Cases* cases) const { return cases == last_cases_; }
+  // The cases whose upward messages it holds for the distribute, if any. They may be gone.
+  const Cases* collected() const { return collected_; }
   int64_t steps_run() const {
     return narrow_.steps_run() + (wide_.has_value() ? wide_->steps_run() : 0);
   }
@@ -55,7 +62,7 @@ class Evaluator {
   const Plan& plan_;
   const Placement& placement_;
   const int max_lanes_;
-  const Cases* last_cases_ = nullptr;  // Only a hint: they may be gone.
+  const Cases* collected_ = nullptr;
   Workspace<double> narrow_;
   std::optional<Workspace<Wide>> wide_;
 };
@@ -129,14 +136,18 @@ class PlanEngine : public Engine {
   int lanes() const override { return plan_.max_lanes; }
 
  private:
+  // The one that has collected for these cases, or else one that no other batch will come back to.
   std::unique_ptr<Evaluator> Borrow(const Cases* cases) const {
     const std::lock_guard lock(mutex_);
-    if (idle_.empty()) {
-      return std::make_unique<Evaluator>(plan_, plan_.for_batches, plan_.max_lanes);
+    auto chosen = std::ranges::find(idle_, cases, &Evaluator::collected);
+    if (chosen == idle_.end()) chosen = std::ranges::find(idle_, nullptr, &Evaluator::collected);
+    if (chosen == idle_.end()) {
+      const size_t bytes = sizeof(double) * plan_.max_lanes * plan_.for_batches.entries;
+      if (idle_.size() <= std::min(kMaxWaiting, kMaxWaitingBytes / (bytes + 1))) {
+        return std::make_unique<Evaluator>(plan_, plan_.for_batches, plan_.max_lanes);
+      }
+      chosen = idle_.begin();
     }
-    // One that has collected for these cases may still hold their upward messages.
-    const auto chosen = std::find_if(idle_.begin(), idle_.end() - 1,
-                                     [&](const auto& idle) { return idle->last_saw(cases); });
     std::unique_ptr<Evaluator> evaluator = std::move(*chosen);
     idle_.erase(chosen);
     return evaluator;
@@ -144,8 +155,7 @@ class PlanEngine : public Engine {
 
   const Plan plan_;
   mutable std::mutex mutex_;
-  // No more are ever made than have been in use at once.
-  mutable std::vector<std::unique_ptr<Evaluator>> idle_;
+  mutable std::vector<std::unique_ptr<Evaluator>> idle_;  // Longest idle first.
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "common/engine/kernels.h"
 
 #include <algorithm>
+#include <bit>
 #include <type_traits>
 #include <utility>
 
@@ -16,96 +17,11 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#define SEPSET_UNROLLED _Pragma("GCC unroll 16") for
+#include "common/engine/entries-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sepset::inference::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-// One entry of a table of doubles, in as many registers as its lanes need.
-template <int kLaneCount>
-struct Doubles {
-  using Number = double;
-  using Tag = hn::CappedTag<double, kLaneCount>;
-  static constexpr size_t kLanes = kLaneCount;
-  static constexpr size_t kStride = hn::MaxLanes(Tag());
-  static constexpr size_t kParts = kLanes / kStride;
-
-  static HWY_INLINE Doubles Of(double value) {
-    Doubles all;
-    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) all.parts[i] = hn::Set(Tag(), value);
-    return all;
-  }
-  static HWY_INLINE Doubles Load(const double* entry) {
-    Doubles all;
-    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) {
-      all.parts[i] = hn::LoadU(Tag(), entry + i * kStride);
-    }
-    return all;
-  }
-  HWY_INLINE void Store(double* entry) const {
-    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) hn::StoreU(parts[i], Tag(), entry + i * kStride);
-  }
-  HWY_INLINE void Multiply(const Doubles& a) {
-    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) parts[i] = hn::Mul(parts[i], a.parts[i]);
-  }
-  HWY_INLINE void AddProduct(const Doubles& a, const Doubles& b) {
-    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) {
-      parts[i] = hn::MulAdd(a.parts[i], b.parts[i], parts[i]);
-    }
-  }
-  HWY_INLINE void Maximise(const Doubles& a) {
-    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) parts[i] = hn::Max(parts[i], a.parts[i]);
-  }
-  HWY_INLINE void DivideUnlessZero(const Doubles& a) {
-    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) {
-      const auto zero = hn::Eq(a.parts[i], hn::Zero(Tag()));
-      parts[i] = hn::Div(parts[i], hn::IfThenElse(zero, hn::Set(Tag(), 1), a.parts[i]));
-    }
-  }
-  // The band leaves most of a double's range to the differences between entries.
-  HWY_INLINE bool HasDrifted() const {
-    const Tag tag;
-    bool drifted = false;
-    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) {
-      const auto small =
-          hn::And(hn::Gt(parts[i], hn::Zero(tag)), hn::Lt(parts[i], hn::Set(tag, 0x1p-48)));
-      drifted |= !hn::AllFalse(tag, hn::Or(small, hn::Gt(parts[i], hn::Set(tag, 0x1p48))));
-    }
-    return drifted;
-  }
-
-  hn::Vec<Tag> parts[kParts];
-};
-
-// The same for a table of wide numbers.
-struct OneWide {
-  using Number = Wide;
-  static constexpr size_t kLanes = 1;
-
-  static OneWide Of(double value) { return {Wide(value)}; }
-  static OneWide Load(const Wide* entry) { return {*entry}; }
-  void Store(Wide* entry) const { *entry = value; }
-  void Multiply(OneWide a) { value = value * a.value; }
-  void AddProduct(OneWide a, OneWide b) { value = value + a.value * b.value; }
-  void Maximise(OneWide a) { value = std::max(value, a.value); }
-  void DivideUnlessZero(OneWide a) { value = a.value == Wide() ? value : value / a.value; }
-  static bool HasDrifted() { return false; }
-
-  Wide value;
-};
-
-template <Semiring kSemiring, typename Entry>
-HWY_INLINE void Accumulate(Entry& total, Entry a, const Entry& b) {
-  if constexpr (kSemiring == Semiring::kSum) {
-    total.AddProduct(a, b);
-  } else {
-    a.Multiply(b);
-    total.Maximise(a);
-  }
-}
 
 // The blocks and rows of a call's part. It divides the runs of blocks or the rows, whichever are
 // more.
@@ -174,10 +90,9 @@ void Contract(const typename Kernels<typename Entry::Number>::Call& call,
   largest.Store(maxima);
 }
 
-// One block of a MatrixProgram.
-struct MatrixBlock {
-  const MatrixProgram& program;
-  size_t lanes;
+// The tables of a call, or of one block of a MatrixProgram.
+struct Operands {
+  int shift;  // Turns entries into doubles.
   const double* left;
   const double* right;
   double* output;
@@ -185,66 +100,95 @@ struct MatrixBlock {
   double* maxima;
 };
 
-// A tile of outputs, one vector of lanes at a time, so that the tile fits in 16 registers.
-template <typename Vector, Semiring kSemiring, size_t kRows, size_t kColumns>
-HWY_INLINE void MultiplyTile(const MatrixBlock& block, const uint32_t* rows,
-                             const uint32_t* columns) {
-  const size_t lanes = block.lanes;
-  const uint32_t* const end = block.program.terms.data() + block.program.terms.size();
-  for (size_t lane = 0; lane < lanes; lane += Vector::kLanes) {
-    const auto output = [&](size_t i, size_t j) {
-      return block.output + (rows[2 * i] + columns[2 * j]) * lanes + lane;
-    };
+// Where a tile of a MatrixProgram has its operands and outputs.
+struct MatrixTile {
+  size_t terms() const { return program.terms.size() / 2; }
+  size_t row(size_t i) const { return rows[2 * i + 1]; }
+  size_t column(size_t j) const { return columns[2 * j + 1]; }
+  size_t left(size_t term, size_t /*i*/) const { return program.terms[2 * term]; }
+  size_t right(size_t term, size_t /*j*/) const { return program.terms[2 * term + 1]; }
+  size_t output(size_t i, size_t j) const { return rows[2 * i] + columns[2 * j]; }
+
+  const MatrixProgram& program;
+  const uint32_t* rows;
+  const uint32_t* columns;
+};
+
+// The same for a tile of a TileProgram.
+template <size_t kRows, size_t kColumns>
+struct ListedTile {
+  size_t terms() const { return term_count; }
+  static size_t row(size_t /*i*/) { return 0; }
+  static size_t column(size_t /*j*/) { return 0; }
+  size_t left(size_t term, size_t i) const {
+    return offsets[kRows * kColumns + term * (kRows + kColumns) + i];
+  }
+  size_t right(size_t term, size_t j) const { return left(term, kRows + j); }
+  size_t output(size_t i, size_t j) const { return offsets[i * kColumns + j]; }
+
+  const uint32_t* offsets;
+  size_t term_count;
+};
+
+// As many lanes at a time as let the tile's outputs stay in registers.
+template <typename Entry>
+using TileVector = std::conditional_t<(Entry::kStride < 8), Doubles<Entry::kStride>, Entry>;
+
+template <typename Vector, Semiring kSemiring, size_t kRows, size_t kColumns, typename Tile>
+HWY_INLINE void MultiplyTile(const Operands& operands, const Tile tile) {
+  const int shift = operands.shift;
+  for (size_t lane = 0; lane < size_t{1} << shift; lane += Vector::kLanes) {
+    double* const output = operands.output + lane;
     const double* lefts[kRows];
     const double* rights[kColumns];
     Vector totals[kRows][kColumns];
     SEPSET_UNROLLED(size_t i = 0; i < kRows; ++i) {
-      lefts[i] = block.left + rows[2 * i + 1] * lanes + lane;
+      lefts[i] = operands.left + (tile.row(i) << shift) + lane;
       SEPSET_UNROLLED(size_t j = 0; j < kColumns; ++j) {
-        rights[j] = block.right + columns[2 * j + 1] * lanes + lane;
-        totals[i][j] = block.accumulates ? Vector::Load(output(i, j)) : Vector::Of(0);
+        rights[j] = operands.right + (tile.column(j) << shift) + lane;
+        totals[i][j] = operands.accumulates ? Vector::Load(output + (tile.output(i, j) << shift))
+                                            : Vector::Of(0);
       }
     }
-    for (const uint32_t* term = block.program.terms.data(); term != end; term += 2) {
+    for (size_t term = 0, terms = tile.terms(); term < terms; ++term) {
       SEPSET_UNROLLED(size_t i = 0; i < kRows; ++i) {
-        const Vector left = Vector::Load(lefts[i] + term[0] * lanes);
+        const Vector left = Vector::Load(lefts[i] + (tile.left(term, i) << shift));
         SEPSET_UNROLLED(size_t j = 0; j < kColumns; ++j) {
-          Accumulate<kSemiring>(totals[i][j], left, Vector::Load(rights[j] + term[1] * lanes));
+          Accumulate<kSemiring>(totals[i][j], left,
+                                Vector::Load(rights[j] + (tile.right(term, j) << shift)));
         }
       }
     }
-    Vector largest = Vector::Load(block.maxima + lane);
+    Vector largest = Vector::Load(operands.maxima + lane);
     SEPSET_UNROLLED(size_t i = 0; i < kRows; ++i) {
       SEPSET_UNROLLED(size_t j = 0; j < kColumns; ++j) {
-        totals[i][j].Store(output(i, j));
+        totals[i][j].Store(output + (tile.output(i, j) << shift));
         largest.Maximise(totals[i][j]);
       }
     }
-    largest.Store(block.maxima + lane);
+    largest.Store(operands.maxima + lane);
   }
 }
 
 // Every column of `count` rows, which are at most kRows.
-template <typename Vector, Semiring kSemiring, size_t kRows = MatrixProgram::kTileRows>
-void MultiplyRows(const MatrixBlock& block, const uint32_t* rows, size_t count) {
+template <typename Vector, Semiring kSemiring, size_t kRows = kTileRows>
+void MultiplyRows(const Operands& operands, MatrixTile tile, size_t count) {
   if constexpr (kRows > 1) {
-    if (count < kRows) return MultiplyRows<Vector, kSemiring, kRows - 1>(block, rows, count);
+    if (count < kRows) return MultiplyRows<Vector, kSemiring, kRows - 1>(operands, tile, count);
   }
-  const uint32_t* columns = block.program.columns.data();
-  size_t left_over = block.program.columns.size() / 2;
-  for (; left_over >= 3 && left_over != 4; left_over -= 3, columns += 6) {
-    MultiplyTile<Vector, kSemiring, kRows, 3>(block, rows, columns);
+  size_t left_over = tile.program.columns.size() / 2;
+  for (; left_over >= 3 && left_over != 4; left_over -= 3, tile.columns += 6) {
+    MultiplyTile<Vector, kSemiring, kRows, 3>(operands, tile);
   }
-  for (; left_over >= 2; left_over -= 2, columns += 4) {
-    MultiplyTile<Vector, kSemiring, kRows, 2>(block, rows, columns);
+  for (; left_over >= 2; left_over -= 2, tile.columns += 4) {
+    MultiplyTile<Vector, kSemiring, kRows, 2>(operands, tile);
   }
-  if (left_over == 1) MultiplyTile<Vector, kSemiring, kRows, 1>(block, rows, columns);
+  if (left_over == 1) MultiplyTile<Vector, kSemiring, kRows, 1>(operands, tile);
 }
 
 template <typename Entry, Semiring kSemiring>
 void MultiplyMatrices(const Kernels<double>::Call& call, double* maxima) {
   constexpr size_t kLanes = Entry::kLanes;
-  constexpr size_t kTileRows = MatrixProgram::kTileRows;
   const MatrixProgram& program = *call.program->matrices;
   const Share share(program.blocks.size() / 3, program.repeats, program.rows.size() / 2, call.part,
                     call.parts);
@@ -252,18 +196,44 @@ void MultiplyMatrices(const Kernels<double>::Call& call, double* maxima) {
   uint32_t repeat = 0;
   for (size_t index = share.first_block; index < share.end_block; ++index) {
     const uint32_t* const offsets = &program.blocks[3 * index];
-    const MatrixBlock block{.program = program,
-                            .lanes = kLanes,
+    const Operands operands{.shift = std::countr_zero(kLanes),
                             .left = call.inputs[program.left] + offsets[1] * kLanes,
                             .right = call.inputs[1 - program.left] + offsets[2] * kLanes,
                             .output = call.output + offsets[0] * kLanes,
                             .accumulates = repeat > 0,
                             .maxima = maxima};
     for (size_t row = share.first_row; row < share.end_row; row += kTileRows) {
-      MultiplyRows<Doubles<Entry::kStride>, kSemiring>(block, &program.rows[2 * row],
-                                                       share.end_row - row);
+      MultiplyRows<TileVector<Entry>, kSemiring>(
+          operands, {program, &program.rows[2 * row], program.columns.data()}, share.end_row - row);
     }
     if (++repeat == program.repeats) repeat = 0;
+  }
+}
+
+template <typename Vector, Semiring kSemiring, size_t kRows, size_t kColumns>
+void MultiplyListedTile(const Operands& operands, const uint32_t* offsets, size_t terms) {
+  MultiplyTile<Vector, kSemiring, kRows, kColumns>(operands,
+                                                   ListedTile<kRows, kColumns>{offsets, terms});
+}
+
+template <typename Entry, Semiring kSemiring>
+void MultiplyTiles(const Kernels<double>::Call& call, double* maxima) {
+  static constexpr auto kByShape = []<size_t... kShapes>(std::index_sequence<kShapes...>) {
+    return std::array{MultiplyListedTile<TileVector<Entry>, kSemiring, kShapes / kTileColumns + 1,
+                                         kShapes % kTileColumns + 1>...};
+  }(std::make_index_sequence<kTileRows * kTileColumns>());
+  const TileProgram& program = *call.program->tiles;
+  const Operands operands{.shift = std::countr_zero(Entry::kLanes),
+                          .left = call.inputs[program.left],
+                          .right = call.inputs[1 - program.left],
+                          .output = call.output,
+                          .maxima = maxima};
+  Entry::Of(0).Store(maxima);
+  const size_t end = program.tiles.size() * (call.part + 1) / call.parts;
+  for (size_t index = program.tiles.size() * call.part / call.parts; index < end; ++index) {
+    const TileProgram::Tile& tile = program.tiles[index];
+    kByShape[(tile.rows - 1) * kTileColumns + tile.columns - 1](
+        operands, &program.offsets[tile.start], tile.terms);
   }
 }
 
@@ -328,6 +298,7 @@ Kernels<typename Entry::Number> Gather(std::integer_sequence<int, kInputs...> /*
       .posterior = Posterior<Entry>};
   if constexpr (std::is_same_v<typename Entry::Number, double>) {
     kernels.multiply_matrices = MultiplyMatrices<Entry, kSemiring>;
+    kernels.multiply_tiles = MultiplyTiles<Entry, kSemiring>;
   }
   return kernels;
 }
@@ -347,8 +318,8 @@ Kernels<double> KernelsUpTo(int lanes, Semiring semiring) {
   return KernelsOf<Doubles<kLanes>>(semiring);
 }
 
-void FindKernels(int lanes, Semiring semiring, Kernels<double>* kernels) {
-  *kernels = KernelsUpTo(lanes, semiring);
+[[maybe_unused]] Kernels<double> FindKernels(int lanes, Semiring semiring) {
+  return KernelsUpTo(lanes, semiring);
 }
 
 }  // namespace
@@ -358,13 +329,34 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sepset::inference {
 
-HWY_EXPORT(FindKernels);
+// Highway's own dispatch is in its shared library, which in version 1.0 spends 3 ms on timing the
+// clock whenever a process starts.
+std::vector<InstructionSet>& InstructionSets() {
+  static std::vector<InstructionSet> sets = [] {
+    std::vector<InstructionSet> found;
+#if HWY_ARCH_X86
+    [[maybe_unused]] const bool avx2 = __builtin_cpu_supports("avx2") &&
+                                       __builtin_cpu_supports("fma") &&
+                                       __builtin_cpu_supports("bmi2");
+#endif
+#if HWY_TARGETS & HWY_AVX3
+    if (avx2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw")) {
+      found.push_back({"AVX-512", N_AVX3::FindKernels});
+    }
+#endif
+#if HWY_TARGETS & HWY_AVX2
+    if (avx2) found.push_back({"AVX2", N_AVX2::FindKernels});
+#endif
+    found.push_back({"baseline", HWY_STATIC_DISPATCH(FindKernels)});
+    return found;
+  }();
+  return sets;
+}
 
 template <>
 Kernels<double> KernelsFor(int lanes, Semiring semiring) {
-  Kernels<double> kernels;
-  HWY_DYNAMIC_DISPATCH(FindKernels)(lanes, semiring, &kernels);
-  return kernels;
+  return InstructionSets().front().kernels(lanes, semiring);
 }
 
 template <>

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "common/engine/belief.h"
 #include "common/engine/program.h"
@@ -29,6 +30,7 @@ struct Kernels {
   // By the number of inputs, then by whether there are weights.
   std::array<std::array<Contract, 2>, kMaxInputs + 1> contract;
   Contract multiply_matrices;
+  Contract multiply_tiles;
   // Sets `scales` to the sum of `count` others. Returns whether a lane's maximum has drifted so far
   // from 1 that its table should be rescaled.
   bool (*combine_scales)(const int64_t* const* others, int count, const Number* maxima,
@@ -47,9 +49,18 @@ struct Kernels {
     if (program.matrices != nullptr && multiply_matrices != nullptr) {
       return multiply_matrices(call, maxima);
     }
+    if (program.tiles != nullptr && multiply_tiles != nullptr) return multiply_tiles(call, maxima);
     contract[program.inputs][program.weights == nullptr ? 0 : 1](call, maxima);
   }
 };
+
+struct InstructionSet {
+  const char* name;
+  Kernels<double> (*kernels)(int lanes, Semiring semiring);
+};
+
+// Those that this processor has. The first is the fastest, and is used; only tests reorder them.
+std::vector<InstructionSet>& InstructionSets();
 
 // Number is double, with a power of two up to kMaxLanes as `lanes`, or Wide with one lane.
 template <typename Number>

@@ -1,10 +1,15 @@
 #include "common/engine/plan.h"
 
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "common/engine/join_tree.h"
+#include "common/engine/tiles.h"
+#include "common/engine/variable_order.h"
 #include "common/engine/zeros.h"
 
 namespace sepset::inference {
@@ -22,6 +27,7 @@ constexpr double kBudgetShareOfLists = 0.5;
 
 // Finding and listing the live entries takes about as long as it saves in this many cases.
 constexpr double kCasesToRepayZeros = 8;
+constexpr double kEntriesToRepayThreads = 1e6;
 
 absl::Status TooLarge(double bytes, double limit_bytes) {
   if (bytes > limit_bytes) {
@@ -53,14 +59,19 @@ void PackWeights(std::span<uint32_t> entries, size_t width, std::vector<double>&
 
 class Compiler {
  public:
-  Compiler(const Problem& problem, const Tuning& tuning)
+  // The plan has variable numbers[v] of `problem` as its variable v.
+  Compiler(const Problem& problem, std::span<const VariableId> numbers, const Tuning& tuning)
       : problem_(problem),
         tuning_(tuning),
         domain_(problem.state_counts),
         tree_(BuildJoinTree(problem)),
         nodes_(static_cast<int>(tree_.nodes.size())) {
     plan_.schedule = BuildSchedule(tree_);
-    plan_.evidence_tables = tree_.evidence_leaves;
+    const std::vector<int> marginal_tables = std::exchange(plan_.schedule.marginal_tables, {});
+    for (const VariableId number : numbers) {
+      plan_.evidence_tables.push_back(tree_.evidence_leaves[number]);
+      plan_.schedule.marginal_tables.push_back(marginal_tables[number]);
+    }
   }
 
   // Of a session, with no entry left out.
@@ -87,11 +98,10 @@ class Compiler {
   Plan Compile(double budget_bytes) && {
     std::vector<Program> upward(nodes_);
     plan_.weights.resize(nodes_);
-    for (int node = 0; node < nodes_; ++node) {
-      if (tree_.nodes[node].is_leaf) continue;
+    ForEachInnerNode([&](int node) {
       plan_.weights[node] = FoldFactors(tree_.nodes[node]);
       upward[node] = Dense(node, 0);
-    }
+    });
     const bool find_zeros = problem_.expected_cases >= kCasesToRepayZeros;
     const LiveEntries live =
         find_zeros ? LiveEntries(domain_, tree_, upward) : LiveEntries(domain_, tree_);
@@ -107,6 +117,20 @@ class Compiler {
   }
 
  private:
+  // On several threads, if the tree is large enough to repay their start.
+  template <typename Visit>
+  void ForEachInnerNode(Visit visit) const {
+    const auto if_inner = [&](int node) {
+      if (!tree_.nodes[node].is_leaf) visit(node);
+    };
+    if (TableEntries(problem_.junction_tree, problem_.state_counts) < kEntriesToRepayThreads) {
+      for (int node = 0; node < nodes_; ++node) if_inner(node);
+      return;
+    }
+    // Isolated, so that this thread does not take up another agent's call while it waits.
+    tbb::this_task_arena::isolate([&] { tbb::parallel_for(0, nodes_, if_inner); });
+  }
+
   double EdgeEntries(int edge) const { return domain_.Entries(tree_.nodes[edge].separator); }
 
   const double* WeightsOf(int node) const {
@@ -197,24 +221,29 @@ class Compiler {
       used[plan_.first_programs[step.node] + step.side] = true;
     }
     plan_.programs.resize(count);
-    for (int node = 0; node < nodes_; ++node) {
-      if (tree_.nodes[node].is_leaf) continue;
-      Program dense_upward = std::move(upward[node]);
-      std::vector<uint32_t> entries;
-      if (sparse_[node]) {
-        entries = live.List(node, dense_upward, packed_);
-        PackWeights(entries, dense_upward.width() + 1, plan_.weights[node]);
-      }
+    ForEachInnerNode([&](int node) { AddProgramsOf(node, live, std::move(upward[node]), used); });
+  }
+
+  void AddProgramsOf(int node, const LiveEntries& live, Program upward,
+                     const std::vector<bool>& used) {
+    std::vector<uint32_t> entries;
+    double table_entries = 0;
+    if (sparse_[node]) {
       for (int side = 0; side < tree_.Sides(node); ++side) {
-        const int index = plan_.first_programs[node] + side;
-        if (!used[index]) continue;
-        if (sparse_[node]) {
-          plan_.programs[index] =
-              SparseProgram(entries, tree_.Sides(node), side, plan_.sizes[tree_.EdgeAt(node, side)],
-                            WeightsOf(node));
-        } else {
-          plan_.programs[index] = side == 0 ? std::exchange(dense_upward, {}) : Dense(node, side);
-        }
+        table_entries += live.in_edge(tree_.EdgeAt(node, side));
+      }
+      entries = live.List(node, upward, packed_);
+      PackWeights(entries, upward.width() + 1, plan_.weights[node]);
+    }
+    for (int side = 0; side < tree_.Sides(node); ++side) {
+      if (!used[plan_.first_programs[node] + side]) continue;
+      Program& program = plan_.programs[plan_.first_programs[node] + side];
+      if (sparse_[node]) {
+        program = SparseProgram(entries, tree_.Sides(node), side,
+                                plan_.sizes[tree_.EdgeAt(node, side)], WeightsOf(node));
+        program.tiles = FindTiles(program, table_entries, problem_.expected_cases);
+      } else {
+        program = side == 0 ? std::exchange(upward, {}) : Dense(node, side);
       }
     }
   }
@@ -265,7 +294,9 @@ absl::StatusOr<Plan> CompilePlan(const Problem& problem, double memory_limit_byt
     widest = std::max(widest, domain.Varying(clique.nodes).size());
   }
   if (widest > kMaxCliqueVariables) return TooLarge(entries * sizeof(double), memory_limit_bytes);
-  Compiler compiler(problem, tuning);
+  const std::vector<VariableId> numbers = NumbersByReach(problem);
+  const Problem renumbered = Renumber(problem, numbers);
+  Compiler compiler(renumbered, numbers, tuning);
   SEPSET_RETURN_IF_ERROR(compiler.CheckMemory(memory_limit_bytes));
   return std::move(compiler).Compile(
       std::min(memory_limit_bytes, kBaseBudgetBytes + kBudgetBytesPerEntry * entries));

@@ -13,6 +13,9 @@
 namespace sepset::inference {
 
 inline constexpr int kMaxInputs = 4;
+// The most outputs that a kernel keeps in registers.
+inline constexpr size_t kTileRows = 4;
+inline constexpr size_t kTileColumns = 3;
 
 // Calls `function` with `value`, which is from 0 to kMax, as a compile-time constant.
 template <int kMax, typename Function>
@@ -28,14 +31,29 @@ void WithConstant(int value, Function function) {
 //   output[block + row + column] = the sum or maximum over the terms of
 //                                  left[block + row + term] * right[block + column + term]
 struct MatrixProgram {
-  static constexpr size_t kTileRows = 4;
-
   int left = 0;                   // Which of the two inputs that is.
   uint32_t repeats = 1;           // As in a Program.
   std::vector<uint32_t> blocks;   // For each, an offset in the output, the left and the right.
   std::vector<uint32_t> rows;     // For each, an offset in the output and the left.
   std::vector<uint32_t> columns;  // For each, an offset in the output and the right.
   std::vector<uint32_t> terms;    // For each, an offset in the left and the right.
+};
+
+// The same for a message whose terms are listed. Outputs in one row of a tile read the same entries
+// of the left input, and those in one column the same entries of the right.
+struct TileProgram {
+  struct Tile {
+    size_t start;  // In `offsets`.
+    uint32_t terms;
+    uint8_t rows;
+    uint8_t columns;
+  };
+
+  int left = 0;
+  std::vector<Tile> tiles;
+  // For each tile its outputs, row by row. Then for each of its terms, an offset in the left for
+  // each row and in the right for each column.
+  std::vector<uint32_t> offsets;
 };
 
 // Computes one message. For each block and each row,
@@ -57,7 +75,9 @@ struct Program {
   std::vector<uint32_t> blocks;  // The output's offset, then width() more, for each.
   std::vector<Row> rows;         // By ascending output.
   std::vector<uint32_t> terms;   // width() offsets for each: the inputs', then the weights'.
-  std::unique_ptr<MatrixProgram> matrices;  // A faster way to the same output, if there is one.
+  // A faster way to the same output, if there is one.
+  std::unique_ptr<MatrixProgram> matrices;
+  std::unique_ptr<TileProgram> tiles;
 
   int width() const { return inputs + (weights == nullptr ? 0 : 1); }
   size_t block_count() const { return blocks.size() / (width() + 1); }

@@ -1,5 +1,3 @@
-find_package(hwy CONFIG REQUIRED)
-
 sepset_test(engine
   SOURCES engine_test.cc property_test.cc subnet.cc
-  LIBRARIES sepset_engine sepset_graph absl::inlined_vector hwy::hwy TBB::tbb)
+  LIBRARIES sepset_engine sepset_graph absl::inlined_vector TBB::tbb)

@@ -1,13 +1,14 @@
 // Random problems, against enumeration.
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <thread>
 
 #include "common/engine/kernels.h"
+#include "common/engine/tiles.h"
 #include "tests/engine/subnet.h"
 #include "tests/support/status.h"
 
@@ -53,8 +54,32 @@ TEST(Batches, WithNumbersBeyondTheRangeOfDoubles) {
   CheckBatches(90, 11, {.variables = 5, .links = 2, .zeros = 0.1, .max_exponent = 300});
 }
 
-// The two kernels are given the same step, whole and in parts. Small integers make the sums exact.
-void CheckMatrixProducts(int seed) {
+// The terms of a product of three tables, each of which has lost a few entries.
+inference::Program SparseProduct(const inference::Domain& domain,
+                                 std::span<const std::span<const VariableId>> tables,
+                                 Generator& generator) {
+  std::array<std::vector<bool>, 3> live;
+  for (int i = 0; i < 3; ++i) {
+    live[i].assign(domain.Entries(tables[i]), true);
+    for (int lost = generator.Below(4); lost > 0; --lost) {
+      live[i][generator.Below(live[i].size())] = false;
+    }
+  }
+  const std::vector<uint32_t> all = domain.Offsets(inference::Scope{0, 1, 2, 3, 4, 5}, tables);
+  std::vector<uint32_t> entries;
+  for (auto term = all.begin(); term != all.end(); term += 3) {
+    if (live[0][term[0]] && live[1][term[1]] && live[2][term[2]]) {
+      entries.insert(entries.end(), term, term + 3);
+    }
+  }
+  inference::Program program = inference::SparseProgram(entries, 3, 0, live[0].size(), nullptr);
+  program.tiles = FindTiles(program, /*table_entries=*/0, std::numeric_limits<double>::infinity());
+  return program;
+}
+
+// The plain kernel and the tiled one are given the same step, whole and in parts. Small integers
+// make the sums exact. Returns whether tiles were found in a sparse step.
+bool CheckMatrixProducts(int seed, bool sparse) {
   using inference::Scope;
   Generator generator(seed, {});
   std::vector<int> state_counts(6);
@@ -68,7 +93,9 @@ void CheckMatrixProducts(int seed) {
   }
   const inference::Domain domain(state_counts);
   const std::array<std::span<const VariableId>, 3> tables = {scopes[0], scopes[1], scopes[2]};
-  const inference::Program program = DenseProgram(domain, {0, 1, 2, 3, 4, 5}, tables, nullptr);
+  const inference::Program program =
+      sparse ? SparseProduct(domain, tables, generator)
+             : DenseProgram(domain, {0, 1, 2, 3, 4, 5}, tables, nullptr);
   const int lanes = 1 << seed % 5;
   std::array<std::vector<double>, 3> values;
   for (int i = 0; i < 3; ++i) {
@@ -90,17 +117,21 @@ void CheckMatrixProducts(int seed) {
   }
   EXPECT_EQ(values[0], expected) << "seed " << seed;
   EXPECT_EQ(maxima, expected_maxima) << "seed " << seed;
+  return program.tiles != nullptr;
 }
 
 TEST(Batches, OnEveryInstructionSet) {
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target | HWY_STATIC_TARGET);
+  std::vector<inference::InstructionSet>& sets = inference::InstructionSets();
+  for (size_t turn = 0; turn < sets.size(); ++turn) {
+    SCOPED_TRACE(sets.front().name);
     CheckBatches(15, 20, {.variables = 5, .links = 2, .zeros = 0.2});
     CheckBatches(5, 20, {.variables = 4, .links = 1, .max_exponent = 200});
-    for (int seed = 0; seed < 200; ++seed) CheckMatrixProducts(seed);
+    for (int seed = 0; seed < 200; ++seed) CheckMatrixProducts(seed, /*sparse=*/false);
+    int tiled = 0;
+    for (int seed = 0; seed < 100; ++seed) tiled += CheckMatrixProducts(seed, /*sparse=*/true);
+    EXPECT_GE(tiled, 20);
+    std::ranges::rotate(sets, sets.begin() + 1);
   }
-  hwy::SetSupportedTargetsForTest(0);
 }
 
 TEST(Batches, GiveTheSameBitsWhateverTheLanesOrThreads) {
