@@ -18,22 +18,29 @@ constexpr double kMaxSteps = 1.2e9;
 constexpr double kMaxStepsPerNode = 1e4;
 // A smaller gain does not prolong a descent.
 constexpr double kProgress = 0.999;
+// Nor does a smaller one prolong a search that has to repay its time.
+constexpr double kRealGain = 0.98;
 
 // Both budgets grow faster than the cost, because costly graphs are also the hard ones. A hundred
 // nodes with small cliques get a few milliseconds.
 double StepsForFillIns(double fill_ins) { return 3e4 * fill_ins * std::max(1.0, fill_ins / 200); }
 
-double StepsForEntries(double entries, int nodes, double expected_cases) {
+// `last_gain` is the step at which the search last saved a real share of the entries.
+double StepsForEntries(double entries, int nodes, double expected_cases, double last_gain) {
   // No search brings this many entries within any machine's memory.
   constexpr double kHopelessEntries = 1e18;
-  // What an entry costs the engine, and the share of that which searching can hope to save.
+  // What an entry costs the engine.
   constexpr double kStepsToCompile = 5;
   constexpr double kStepsPerCase = 0.3;
+  // The share of that which searching can hope to save: in all, and once it has stopped gaining.
   constexpr double kHopedSaving = 0.2;
+  constexpr double kHopedLateSaving = 0.015;
   if (entries > kHopelessEntries) return 0;
   const double thorough = std::max(3e4 * nodes, 0.4 * entries * std::sqrt(entries));
-  const double saving = kHopedSaving * entries * (kStepsToCompile + kStepsPerCase * expected_cases);
-  return std::min(thorough, saving);
+  const double on_cases = kStepsPerCase * expected_cases * entries;
+  return std::min(
+      thorough, kHopedSaving * kStepsToCompile * entries +
+                    std::min(kHopedSaving * on_cases, 2 * last_gain + kHopedLateSaving * on_cases));
 }
 
 std::vector<int> StateCountsOf(std::span<const Node> nodes, std::span<const int> state_counts) {
@@ -62,7 +69,7 @@ class AtomSearch {
   // Returns the chordal graph.
   Graph Run() {
     const JunctionTree start = MinimalTriangulation(atom_);
-    least_cost_ = Cost(start, options_.state_counts);
+    least_cost_ = last_gain_.cost = Cost(start, options_.state_counts);
     Solution best = Descend(start, /*diversify=*/false);
     // Once descents keep ending at the best cost, or add nothing to it, little is left to find.
     const int max_ties = 6 + atom_.size() / 40;
@@ -89,10 +96,16 @@ class AtomSearch {
 
   // The budget shrinks with the cost, and so with what is left to save.
   bool InBudget() const {
-    const double budget = options_.state_counts.empty()
-                              ? StepsForFillIns(least_cost_ - edge_count_)
-                              : StepsForEntries(least_cost_, atom_.size(), options_.expected_cases);
+    const double budget =
+        options_.state_counts.empty()
+            ? StepsForFillIns(least_cost_ - edge_count_)
+            : StepsForEntries(least_cost_, atom_.size(), options_.expected_cases, last_gain_.step);
     return context_.steps() < std::min(budget, max_steps_);
+  }
+
+  void NoteCost(double cost) {
+    least_cost_ = std::min(least_cost_, cost);
+    if (cost < kRealGain * last_gain_.cost) last_gain_ = {context_.steps(), cost};
   }
 
   // Stops once `patience` moves in a row have made no progress.
@@ -100,7 +113,7 @@ class AtomSearch {
     double mark = search.cost();
     for (int idle = 0; idle < patience && InBudget(); ++idle) {
       search.Move();
-      if (whole_atom) least_cost_ = std::min(least_cost_, search.cost());
+      if (whole_atom) NoteCost(search.cost());
       if (search.cost() < kProgress * mark) {
         mark = search.cost();
         idle = 0;
@@ -120,7 +133,7 @@ class AtomSearch {
     LocalSearch search(atom_, options_.state_counts, start, context_);
     for (int i = 0; i < (diversify ? 1 : 2) && InBudget(); ++i) {
       search.Restart(/*keep_worse=*/diversify);
-      least_cost_ = std::min(least_cost_, search.cost());
+      NoteCost(search.cost());
     }
     return Finish(search, atom_.size());
   }
@@ -151,6 +164,10 @@ class AtomSearch {
   const double max_steps_;
   const double edge_count_;
   double least_cost_ = 0;
+  struct {
+    double step = 0;
+    double cost = 0;
+  } last_gain_;
   SearchContext context_;
 };
 
