@@ -19,6 +19,9 @@ constexpr BatchBudget kInProcessBudget{.work = 2e7, .numbers = 1 << 15};
 constexpr BatchBudget kDaemonBudget{.work = 5e8, .numbers = 1 << 20};
 // Whoever asks for one thread is taken to be short of memory too.
 constexpr double kShareOnOneThread = 0.25;
+// An agent keeps the upward messages of only one block of lanes from collect to distribute. That
+// saves more than the calls of a few blocks cost.
+constexpr double kFewBlocks = 4;
 // What an agent takes in one batch.
 constexpr double kMaxNumbersAtAnAgent = 1 << 24;
 
@@ -95,23 +98,32 @@ absl::StatusOr<BatchAnswers> Batcher::Answer(const Cases& cases) {
 }
 
 int Batcher::BatchSize(double cases, int ways) const {
+  const BatchBudget& budget = fleet_.in_process() ? kInProcessBudget : kDaemonBudget;
+  const double share = fleet_.in_process() || ways > 2 ? 1 : kShareOnOneThread;
+  return CasesWithin(budget.work, share * budget.numbers, cases / ways);
+}
+
+int Batcher::PageSize() const {
+  return CasesWithin(kInProcessBudget.work, kInProcessBudget.numbers, kMaxNumbersAtAnAgent);
+}
+
+int Batcher::CasesWithin(double all_work, double all_numbers, double most) const {
   double work = 1;
   double numbers = 1;
   double most_at_an_agent = 1;
-  int lanes = 1;
+  std::pair<int64_t, int> busiest = {0, 1};  // Its work and its lanes.
   for (const v1::DescribeResponse& agent : catalogue_.agents()) {
     double held = agent.belief_entries();
     for (const auto& variable : agent.variables()) held += variable.states_size();
     work += agent.work_per_case();
     numbers += held;
     most_at_an_agent = std::max(most_at_an_agent, held);
-    lanes = std::max(lanes, agent.lanes());
+    busiest = std::max(busiest, {agent.work_per_case(), agent.lanes()});
   }
-  const BatchBudget& budget = fleet_.in_process() ? kInProcessBudget : kDaemonBudget;
-  const double share = fleet_.in_process() || ways > 2 ? 1 : kShareOnOneThread;
-  const double wanted =
-      std::min({budget.work / work, share * budget.numbers / numbers, cases / ways});
-  const double whole_lanes = std::ceil(wanted / lanes) * lanes;
+  const int lanes = busiest.second;
+  const double blocks = std::ceil(std::min(all_work / work, all_numbers / numbers) / lanes);
+  const double whole_lanes =
+      std::min(blocks <= kFewBlocks ? 1 : blocks, std::ceil(most / lanes)) * lanes;
   return std::max(1.0, std::min(whole_lanes, kMaxNumbersAtAnAgent / most_at_an_agent));
 }
 

@@ -3,6 +3,7 @@
 #include <oneapi/tbb/parallel_pipeline.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 #include <vector>
@@ -10,55 +11,120 @@
 namespace sepset {
 namespace {
 
-struct BatchInFlight {
-  absl::Status status;
-  Cases cases;
-  int64_t first = 0;
-  std::string* text = nullptr;
+// Takes items through three stages, of which the first and last see them one at a time and in
+// order. Each item comes with one of `texts`: items end in order, so each can take over the memory
+// of the one that has just made room for it. `next` returns false at the end.
+template <typename Item, typename Next, typename Work, typename Finish>
+void RunPipeline(std::vector<std::string>& texts, Next next, Work work, Finish finish) {
+  using Mode = tbb::filter_mode;
+  using Token = std::pair<Item, std::string*>;
+  size_t started = 0;
+  const auto first = [&](tbb::flow_control& flow) {
+    Token token(Item(), &texts[started++ % texts.size()]);
+    if (!next(token.first)) flow.stop();
+    return token;
+  };
+  const auto middle = [&](Token token) {
+    work(token.first, *token.second);
+    return token;
+  };
+  const auto last = [&](const Token& token) { finish(token.first, *token.second); };
+  tbb::parallel_pipeline(texts.size(),
+                         tbb::make_filter<void, Token>(Mode::serial_in_order, first) &
+                             tbb::make_filter<Token, Token>(Mode::parallel, middle) &
+                             tbb::make_filter<Token, void>(Mode::serial_in_order, last));
+}
+
+class Streamer {
+ public:
+  // Spare texts keep the threads busy while a slow batch or page holds up those behind it.
+  Streamer(const CaseStream& stream, int ways)
+      : stream_(stream), first_pages_(ways + ways / 2), later_pages_(first_pages_.size()) {}
+
+  absl::Status Run() {
+    RunPipeline<Batch>(
+        first_pages_, [&](Batch& batch) { return Read(batch); },
+        [&](Batch& batch, std::string& text) { Answer(batch, text); },
+        [&](const Batch& batch, const std::string& text) { Finish(batch, text); });
+    return status_;
+  }
+
+ private:
+  struct Batch {
+    absl::StatusOr<Cases> cases;
+    int64_t first = 0;
+    int size = 0;
+    absl::StatusOr<CaseStream::Format> format;
+  };
+
+  bool Read(Batch& batch) {
+    batch.cases = stopping_ ? Cases() : stream_.read();
+    if (!batch.cases.ok()) return stopping_ = true;
+    batch.size = batch.cases->size();
+    batch.first = std::exchange(cases_read_, cases_read_ + batch.size);
+    return batch.size > 0;
+  }
+
+  void Answer(Batch& batch, std::string& text) const {
+    batch.format =
+        batch.cases.ok() ? stream_.answer(*std::move(batch.cases)) : batch.cases.status();
+    if (batch.format.ok()) FormatPage(batch, 0, text);
+  }
+
+  void Finish(const Batch& batch, const std::string& first_page) {
+    Note(batch.format.status());
+    WritePage(batch, 0, first_page);
+    if (batch.size <= stream_.page_cases) return;
+    int last_start = 0;
+    const auto next = [&](int& start) {
+      start = last_start += stream_.page_cases;
+      return start < batch.size && !failed_;
+    };
+    // Isolated, so that this thread does not take up a batch and wait for its agents.
+    tbb::this_task_arena::isolate([&] {
+      RunPipeline<int>(
+          later_pages_, next, [&](int start, std::string& text) { FormatPage(batch, start, text); },
+          [&](int start, const std::string& text) { WritePage(batch, start, text); });
+    });
+  }
+
+  int PageEnd(const Batch& batch, int start) const {
+    return std::min(batch.size, start + stream_.page_cases);
+  }
+
+  void FormatPage(const Batch& batch, int start, std::string& text) const {
+    text.clear();
+    const int end = PageEnd(batch, start);
+    for (int index = start; index < end; ++index) {
+      (*batch.format)(index, batch.first + index + 1, text);
+      if (index == start && text.capacity() < text.size() * (end - start)) {
+        text.reserve(text.size() * (end - start + 1) * 3 / 2);
+      }
+    }
+  }
+
+  void WritePage(const Batch& batch, int start, const std::string& text) {
+    if (!failed_) Note(stream_.write(text, batch.first + PageEnd(batch, start)));
+  }
+
+  void Note(const absl::Status& status) {
+    status_.Update(status);
+    if (!status_.ok()) stopping_ = failed_ = true;
+  }
+
+  const CaseStream& stream_;
+  std::vector<std::string> first_pages_;
+  std::vector<std::string> later_pages_;
+  int64_t cases_read_ = 0;
+  absl::Status status_;
+  std::atomic<bool> stopping_ = false;  // Nothing more is read.
+  std::atomic<bool> failed_ = false;    // Nothing more is written.
 };
 
 }  // namespace
 
 absl::Status RunCaseStream(const CaseStream& stream, int ways) {
-  absl::Status status;
-  std::atomic<bool> stopping = false;
-  int64_t cases_read = 0;
-  // Spare batches keep the threads busy while a slow one holds up those behind it. They end in
-  // order, so each can take over the memory of the one that has just made room for it.
-  std::vector<std::string> texts(ways + ways / 2);
-  size_t batches_read = 0;
-
-  const auto read = [&](tbb::flow_control& flow) {
-    absl::StatusOr<Cases> cases = stopping ? Cases() : stream.read();
-    if (!cases.ok()) {
-      stopping = true;
-      return BatchInFlight{.status = cases.status()};
-    }
-    if (cases->size() == 0) flow.stop();
-    const int64_t first = std::exchange(cases_read, cases_read + cases->size());
-    return BatchInFlight{
-        .cases = *std::move(cases), .first = first, .text = &texts[batches_read++ % texts.size()]};
-  };
-  const auto answer = [&](BatchInFlight batch) {
-    if (!batch.status.ok()) return batch;
-    batch.text->clear();
-    batch.status = stream.answer(batch.cases, batch.first, *batch.text);
-    return batch;
-  };
-  const auto write = [&](const BatchInFlight& batch) {
-    status.Update(batch.status);
-    if (status.ok()) status = stream.write(*batch.text, batch.first + batch.cases.size());
-    if (!status.ok()) stopping = true;
-  };
-
-  tbb::task_arena(ways).execute([&] {
-    using Mode = tbb::filter_mode;
-    tbb::parallel_pipeline(
-        texts.size(), tbb::make_filter<void, BatchInFlight>(Mode::serial_in_order, read) &
-                          tbb::make_filter<BatchInFlight, BatchInFlight>(Mode::parallel, answer) &
-                          tbb::make_filter<BatchInFlight, void>(Mode::serial_in_order, write));
-  });
-  return status;
+  return tbb::task_arena(ways).execute([&] { return Streamer(stream, ways).Run(); });
 }
 
 }  // namespace sepset

@@ -68,6 +68,15 @@ struct Job {
     if (flags.json) return format.AppendJson(answer, out);
     out += format.Text(answer);
   }
+
+  // One of many, which has no answer if it is impossible.
+  void AppendCase(int64_t number, const std::optional<CaseAnswer>& answer, std::string& out) const {
+    if (csv) return csv->AppendRow(number, answer, out);
+    if (!flags.json) out += fmt::format("{}== Case {}\n", number > 1 ? "\n" : "", number);
+    if (answer) return Append(*answer, out);
+    out += flags.json ? fmt::format("{{\"error\": {}}}\n", JsonString(kImpossible))
+                      : fmt::format("{}\n", kImpossible);
+  }
 };
 
 absl::Status AnswerOne(const Job& job, const Fleet& fleet, const RootedTree& tree) {
@@ -113,29 +122,15 @@ absl::Status AnswerMany(const Job& job, double expected_cases, int ways) {
   int64_t total = 0;
   if (job.csv) Print(job.csv->header());
 
-  const auto answer = [&](const Cases& cases, int64_t first, std::string& text) -> absl::Status {
-    SEPSET_ASSIGN_OR_RETURN(const BatchAnswers answers,
-                            job.batcher.Answer(WithGiven(cases, job.given)));
-    for (int index = 0; index < answers.size(); ++index) {
-      const int64_t number = first + index + 1;
-      const std::optional<CaseAnswer> one = answers.Case(index);
+  const auto answer = [&](Cases cases) -> absl::StatusOr<CaseStream::Format> {
+    SEPSET_ASSIGN_OR_RETURN(BatchAnswers answers,
+                            job.batcher.Answer(WithGiven(std::move(cases), job.given)));
+    return [&, kept = std::make_shared<const BatchAnswers>(std::move(answers))](
+               int index, int64_t number, std::string& text) {
+      const std::optional<CaseAnswer> one = kept->Case(index);
       if (!one) ++impossible;
-      if (!job.flags.json && !job.csv) {
-        text += fmt::format("{}== Case {}\n", number > 1 ? "\n" : "", number);
-      }
-      if (job.csv) {
-        job.csv->AppendRow(number, one, text);
-      } else if (one) {
-        job.Append(*one, text);
-      } else {
-        text += job.flags.json ? fmt::format("{{\"error\": {}}}\n", JsonString(kImpossible))
-                               : fmt::format("{}\n", kImpossible);
-      }
-      if (index == 0 && text.capacity() < text.size() * answers.size()) {
-        text.reserve(text.size() * (answers.size() + 1) * 3 / 2);
-      }
-    }
-    return absl::OkStatus();
+      job.AppendCase(number, one, text);
+    };
   };
   const auto write = [&](std::string_view text, int64_t done) {
     job.progress.Clear();
@@ -145,8 +140,8 @@ absl::Status AnswerMany(const Job& job, double expected_cases, int ways) {
     // RunCommandLine says why.
     return std::ferror(stdout) == 0 ? absl::OkStatus() : absl::CancelledError();
   };
-  SEPSET_RETURN_IF_ERROR(
-      RunCaseStream({[&] { return reader->Read(batch_size); }, answer, write}, ways));
+  SEPSET_RETURN_IF_ERROR(RunCaseStream(
+      {[&] { return reader->Read(batch_size); }, answer, write, job.batcher.PageSize()}, ways));
   if (impossible == 0) return absl::OkStatus();
   return InvalidArgument("the evidence is impossible in {} of {}", impossible.load(),
                          Counted(total, "case"));
