@@ -4,6 +4,7 @@ project(Sepset VERSION 0.1.0 LANGUAGES C CXX
 
 option(SEPSET_TESTS "Build the tests" ON)
 option(SEPSET_BENCHMARKS "Build the benchmarks" ON)
+option(SEPSET_STATIC_RPC "Link gRPC, Protocol Buffers and Abseil statically, to start sooner" ON)
 option(SEPSET_WERROR "Treat compiler warnings as errors" OFF)
 set(SEPSET_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -12,5 +12,10 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(Protobuf REQUIRED)
 
 pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++)
+find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 add_library(sepset::grpc INTERFACE IMPORTED)
-target_link_libraries(sepset::grpc INTERFACE grpc++_reflection PkgConfig::GRPC)
+target_link_libraries(sepset::grpc INTERFACE ${GRPC_REFLECTION} PkgConfig::GRPC)
+# A sanitizer's suppressions tell libraries apart by their files.
+if(SEPSET_STATIC_RPC AND NOT SEPSET_SANITIZE)
+  include(${CMAKE_CURRENT_LIST_DIR}/StaticRpc.cmake)
+endif()
