@@ -1,5 +1,6 @@
 #include "common/engine/plan.h"
 
+#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
@@ -24,6 +25,11 @@ constexpr double kMaxNodeEntries = 0x1p38;
 constexpr double kBaseBudgetBytes = 30 * kMegabyte;
 constexpr double kBudgetBytesPerEntry = 15;
 constexpr double kBudgetShareOfLists = 0.5;
+constexpr double kTileShareOfProgram = 0.6;  // About what a program's tiles add to it.
+// With fewer lanes than this a step is much slower. To reach them the budget is stretched, except
+// on one thread: whoever asks for that is taken to be short of memory too.
+constexpr int kLanesInCacheLine = 8;
+constexpr double kBudgetStretch = 2;
 
 // Finding and listing the live entries takes about as long as it saves in this many cases.
 constexpr double kCasesToRepayZeros = 8;
@@ -95,7 +101,7 @@ class Compiler {
     return bytes <= limit_bytes && addressable ? absl::OkStatus() : TooLarge(bytes, limit_bytes);
   }
 
-  Plan Compile(double budget_bytes) && {
+  Plan Compile(double budget_bytes, double stretched_bytes) && {
     std::vector<Program> upward(nodes_);
     plan_.weights.resize(nodes_);
     ForEachInnerNode([&](int node) {
@@ -112,7 +118,8 @@ class Compiler {
     AddLinks(live);
     plan_.for_sessions = Place(plan_.schedule, plan_.sizes, /*reuse_memory=*/false);
     plan_.for_batches = Place(plan_.schedule, plan_.sizes, /*reuse_memory=*/true);
-    ChooseLanes(budget_bytes);
+    const double spare_bytes = ChooseLanes(budget_bytes, stretched_bytes);
+    AddTiles(live, spare_bytes);
     return std::move(plan_);
   }
 
@@ -227,11 +234,7 @@ class Compiler {
   void AddProgramsOf(int node, const LiveEntries& live, Program upward,
                      const std::vector<bool>& used) {
     std::vector<uint32_t> entries;
-    double table_entries = 0;
     if (sparse_[node]) {
-      for (int side = 0; side < tree_.Sides(node); ++side) {
-        table_entries += live.in_edge(tree_.EdgeAt(node, side));
-      }
       entries = live.List(node, upward, packed_);
       PackWeights(entries, upward.width() + 1, plan_.weights[node]);
     }
@@ -241,7 +244,6 @@ class Compiler {
       if (sparse_[node]) {
         program = SparseProgram(entries, tree_.Sides(node), side,
                                 plan_.sizes[tree_.EdgeAt(node, side)], WeightsOf(node));
-        program.tiles = FindTiles(program, table_entries, problem_.expected_cases);
       } else {
         program = side == 0 ? std::exchange(upward, {}) : Dense(node, side);
       }
@@ -262,14 +264,45 @@ class Compiler {
     }
   }
 
-  void ChooseLanes(double budget_bytes) {
-    for (const Program& program : plan_.programs) budget_bytes -= program.bytes();
+  // Returns the bytes that are left.
+  double ChooseLanes(double budget_bytes, double stretched_bytes) {
+    double shared_bytes = 0;
+    for (const Program& program : plan_.programs) shared_bytes += program.bytes();
     for (const std::vector<double>& weights : plan_.weights) {
-      budget_bytes -= weights.size() * sizeof(double);
+      shared_bytes += weights.size() * sizeof(double);
     }
     const double lane_bytes = sizeof(double) * (plan_.for_batches.entries + plan_.sizes.size());
-    plan_.max_lanes = tuning_.max_lanes;
-    while (plan_.max_lanes > 1 && plan_.max_lanes * lane_bytes > budget_bytes) plan_.max_lanes /= 2;
+    int& lanes = plan_.max_lanes = tuning_.max_lanes;
+    const auto bytes = [&] { return shared_bytes + lanes * lane_bytes; };
+    while (lanes > 1 && bytes() > (lanes > kLanesInCacheLine ? budget_bytes : stretched_bytes)) {
+      lanes /= 2;
+    }
+    return stretched_bytes - bytes();
+  }
+
+  // Lanes save more than tiles, so these get only the bytes that are left.
+  void AddTiles(const LiveEntries& live, double bytes) {
+    std::vector<bool> chosen(plan_.programs.size());
+    for (int node = 0; node < nodes_; ++node) {
+      if (!sparse_[node]) continue;
+      double table_entries = 0;
+      for (int side = 0; side < tree_.Sides(node); ++side) {
+        table_entries += live.in_edge(tree_.EdgeAt(node, side));
+      }
+      for (int side = 0; side < tree_.Sides(node); ++side) {
+        const int index = plan_.first_programs[node] + side;
+        const Program& program = plan_.programs[index];
+        chosen[index] = MayGainFromTiles(program, table_entries, problem_.expected_cases) &&
+                        kTileShareOfProgram * program.bytes() <= bytes;
+        if (chosen[index]) bytes -= kTileShareOfProgram * program.bytes();
+      }
+    }
+    ForEachInnerNode([&](int node) {
+      for (int side = 0; side < tree_.Sides(node); ++side) {
+        const int index = plan_.first_programs[node] + side;
+        if (chosen[index]) plan_.programs[index].tiles = FindTiles(plan_.programs[index]);
+      }
+    });
   }
 
   const Problem& problem_;
@@ -298,8 +331,12 @@ absl::StatusOr<Plan> CompilePlan(const Problem& problem, double memory_limit_byt
   const Problem renumbered = Renumber(problem, numbers);
   Compiler compiler(renumbered, numbers, tuning);
   SEPSET_RETURN_IF_ERROR(compiler.CheckMemory(memory_limit_bytes));
+  const double budget = kBaseBudgetBytes + kBudgetBytesPerEntry * entries;
+  const bool one_thread =
+      tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism) == 1;
   return std::move(compiler).Compile(
-      std::min(memory_limit_bytes, kBaseBudgetBytes + kBudgetBytesPerEntry * entries));
+      std::min(memory_limit_bytes, budget),
+      std::min(memory_limit_bytes, one_thread ? budget : kBudgetStretch * budget));
 }
 
 }  // namespace sepset::inference

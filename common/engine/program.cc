@@ -113,10 +113,6 @@ size_t Program::bytes() const {
     offsets += matrices->blocks.size() + matrices->rows.size() + matrices->columns.size() +
                matrices->terms.size();
   }
-  if (tiles != nullptr) {
-    offsets +=
-        tiles->offsets.size() + tiles->tiles.size() * sizeof(TileProgram::Tile) / sizeof(uint32_t);
-  }
   return sizeof(Program) + sizeof(uint32_t) * offsets + sizeof(Row) * rows.size();
 }
 

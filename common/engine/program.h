@@ -90,7 +90,7 @@ struct Program {
   // The first block, and the row, that compute an entry of the output.
   std::pair<size_t, size_t> Find(uint32_t output) const;
   int64_t terms_run() const { return rows.empty() ? 0 : block_count() * rows.back().end; }
-  size_t bytes() const;
+  size_t bytes() const;  // Without any tiles.
 };
 
 // Visits every joint state of `variables`, as a short list of terms that many blocks repeat.

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/types/span.h>
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 #include <utility>
@@ -139,21 +140,22 @@ class Tiler {
 
 }  // namespace
 
-std::unique_ptr<TileProgram> FindTiles(const Program& program, double table_entries,
-                                       double expected_cases) {
+bool MayGainFromTiles(const Program& program, double table_entries, double expected_cases) {
   const auto terms = static_cast<double>(program.terms_run());
-  const auto rows = static_cast<double>(program.rows.size());
-  if (program.inputs != 2 || program.weights != nullptr ||
-      terms < std::max(kLeastTiledTerms, kLeastTermsPerEntry * table_entries) ||
-      kSavingPerTerm * terms * expected_cases < kSearchPerTerm * terms + kSearchPerRow * rows) {
-    return nullptr;
-  }
+  return program.inputs == 2 && program.weights == nullptr &&
+         terms >= std::max(kLeastTiledTerms, kLeastTermsPerEntry * table_entries) &&
+         kSavingPerTerm * terms * expected_cases >=
+             kSearchPerTerm * terms + kSearchPerRow * program.rows.size();
+}
+
+std::unique_ptr<TileProgram> FindTiles(const Program& program) {
   const std::array lists = {OperandLists(program, 0), OperandLists(program, 1)};
   // The input that is shared less is read once, and the other again for each stack.
   const int left = lists[0].distinct_items() < lists[1].distinct_items() ? 1 : 0;
   auto tiled = std::make_unique<TileProgram>(Tiler(program, lists[left], lists[1 - left]).Tile());
   tiled->left = left;
-  return tiled->offsets.size() - rows <= kMaxLoadsPerTerm * terms ? std::move(tiled) : nullptr;
+  const size_t loads = tiled->offsets.size() - program.rows.size();
+  return loads <= kMaxLoadsPerTerm * program.terms_run() ? std::move(tiled) : nullptr;
 }
 
 }  // namespace sepset::inference

@@ -7,10 +7,12 @@
 
 namespace sepset::inference {
 
-// For a program of one block, whose tables have `table_entries` in all. Null unless it has two
-// inputs and no weights, and enough of its rows share operands to repay the search within
-// `expected_cases`. Each output's terms keep their order.
-std::unique_ptr<TileProgram> FindTiles(const Program& program, double table_entries,
-                                       double expected_cases);
+// Whether a program of one block, whose tables have `table_entries` in all, has two inputs, no
+// weights, and enough terms to repay a search for tiles within `expected_cases`.
+bool MayGainFromTiles(const Program& program, double table_entries, double expected_cases);
+
+// For such a program. Null if too few of its rows share operands. Each output's terms keep their
+// order.
+std::unique_ptr<TileProgram> FindTiles(const Program& program);
 
 }  // namespace sepset::inference

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <thread>
 
 #include "common/engine/kernels.h"
@@ -73,7 +72,7 @@ inference::Program SparseProduct(const inference::Domain& domain,
     }
   }
   inference::Program program = inference::SparseProgram(entries, 3, 0, live[0].size(), nullptr);
-  program.tiles = FindTiles(program, /*table_entries=*/0, std::numeric_limits<double>::infinity());
+  program.tiles = FindTiles(program);
   return program;
 }
 
