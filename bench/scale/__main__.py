@@ -7,6 +7,7 @@ would inherit Python's own peak.
 import argparse
 import contextlib
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from bench.scale import commands, generators
 from bench.scale.commands import Command
@@ -57,10 +59,15 @@ SERIES = {
 }
 
 
-@dataclass(frozen=True)
-class Cost:
+class Cost(NamedTuple):
     seconds: float
+    cpu_seconds: float  # Steadier on a busy machine, but leaves out standing daemons.
     megabytes: float
+
+
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def daemons_peak(runtime: Path) -> float:
@@ -112,6 +119,7 @@ class Bench:
         program, *words = map(str, command.words)
         peak = self._scratch / "peak"
         line = ["time", "-f", "%M", "-o", str(peak), str(self._options.programs / program), *words]
+        cpu_start = children_cpu_seconds()
         start = time.perf_counter()
         done = subprocess.run(
             ["env", f"XDG_RUNTIME_DIR={self._runtime}", *line], stdout=subprocess.DEVNULL
@@ -119,7 +127,8 @@ class Bench:
         seconds = time.perf_counter() - start
         if done.returncode != 0:
             sys.exit(f"status {done.returncode} from {program} {' '.join(words[:8])}")
-        return Cost(seconds, max(int(peak.read_text()) * 1024 / 1e6, daemons_peak(self._runtime)))
+        megabytes = max(int(peak.read_text()) * 1024 / 1e6, daemons_peak(self._runtime))
+        return Cost(seconds, children_cpu_seconds() - cpu_start, megabytes)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -140,10 +149,9 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def print_rows(title: str, small: dict[str, Cost], large: dict[str, Cost]) -> None:
-    for label, a in small.items():
-        b = large[label]
+    for label in small:
         cells = [title, label]
-        for before, after, digits in ((a.seconds, b.seconds, 3), (a.megabytes, b.megabytes, 0)):
+        for before, after, digits in zip(small[label], large[label], (3, 3, 0), strict=True):
             mark = "**" if after > MAX_RATIO * before else ""
             cells += [f"{before:.{digits}f}", f"{after:.{digits}f}"]
             cells.append(f"{mark}{after / before:.1f}{mark}")
@@ -160,8 +168,9 @@ def main() -> None:
             factors = (options.scale, 10 * options.scale)
             sizes = " to ".join("{:,} x {:,}".format(*series.size(each)) for each in factors)
             print(f"\n## {name}: from {sizes} (agents x variables)\n")
-            print("| system | command | seconds | then | ratio | MB | then | ratio |")
-            print("| --- | --- |" + " ---: |" * 6, flush=True)
+            costs = "".join(f" {unit} | then | ratio |" for unit in ("seconds", "CPU", "MB"))
+            print(f"| system | command |{costs}")
+            print("| --- | --- |" + " ---: |" * 9, flush=True)
             for kind in options.kinds:
                 for shape in (shape for shape in options.shapes if series.has(kind, shape)):
                     small, large = (bench.measure(series, kind, shape, each) for each in factors)
