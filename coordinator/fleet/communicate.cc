@@ -7,18 +7,38 @@
 #include "sepset/v1/control.pb.h"
 
 namespace sepset {
+namespace {
+
+// By agent, why it does not answer. All but the root are asked at once, so that the coordinator
+// waits only once, however many are down.
+std::vector<absl::Status> CallTheRoll(const Fleet& fleet, const RootedTree& tree) {
+  const std::span<const int> agents = std::span(tree.order).subspan(1);
+  const auto answers =
+      fleet.TrySome<v1::GetStatusResponse>(fleet.control(), agents, Same(v1::GetStatusRequest()));
+  std::vector<absl::Status> absences(fleet.size());
+  for (size_t i = 0; i < agents.size(); ++i) absences[agents[i]] = answers[i].status();
+  return absences;
+}
+
+}  // namespace
 
 absl::Status CommunicateLive(const Fleet& fleet, const RootedTree& tree, bool explain) {
   if (fleet.system().sensing) return Settle(fleet, tree, /*batch=*/0);
   std::vector<absl::Status> failures;
   std::vector<bool> took_part(fleet.size());
   absl::flat_hash_set<std::string> missed;  // By the agent above them.
+  std::vector<absl::Status> absences;       // Empty until somebody is missed.
   for (const int agent : tree.order) {
     const int parent = tree.parent[agent];
     const bool parent_took_part = parent >= 0 && took_part[parent];
     took_part[agent] = parent_took_part && !missed.contains(fleet.name(agent));
     if (took_part[agent]) continue;
 
+    if (parent >= 0 && absences.empty()) absences = CallTheRoll(fleet, tree);
+    if (parent >= 0 && !absences[agent].ok()) {
+      failures.push_back(absences[agent]);
+      continue;
+    }
     v1::CommunicateRequest request;
     request.set_explain(explain);
     if (parent >= 0) request.add_unreachable(fleet.name(parent));

@@ -13,7 +13,7 @@ from programs import ROOT, line, probabilities, sepset
 
 sys.path.append(str(ROOT))
 from bench.scale import generators
-from bench.sensing.field import Field
+from bench.sensing.field import Field, write_yaml
 
 
 def limited(kind, most):
@@ -48,6 +48,15 @@ def test_a_star_has_a_directed_path_through_every_leaf(tmp_path, method):
 def test_daemons_need_more_descriptors_than_the_soft_limit(tmp_path):
     subject = generators.circuit(tmp_path, "star", 30, 7, seed=1)
     assert_answers_as_the_whole(subject, **limited(resource.RLIMIT_NOFILE, 24))
+
+
+def test_communicate_gives_up_on_many_dead_agents(tmp_path, runtime_folder):
+    system = json.loads(generators.circuit(tmp_path, "chain", 200, 7, seed=1).file.read_text())
+    system["agents"] = {
+        name: {"address": f"unix:{runtime_folder}/{name}"} for name in system["agents"]
+    }
+    failure = sepset("communicate", write_yaml(tmp_path / "dead.yaml", system), status=1).stderr
+    assert failure.count("cannot be reached") == 10 and failure.endswith("and more\n")
 
 
 def test_link_finds_a_long_chain(tmp_path):
