@@ -205,11 +205,11 @@ TEST(Threads, BatchesSideBySideAnswerAsEachDoesAlone) {
       cases.EndCase();
       return Value(batcher.Answer(cases)).Case(0).value().log_evidence;
     };
-    std::vector<Job> jobs;
-    for (VariableId variable = 0; variable < 4; ++variable) {
-      jobs.emplace_back([&, variable, alone = log_evidence(variable).value()](auto&) {
+    std::vector<Job> jobs(4);
+    for (VariableId variable = 0; variable < jobs.size(); ++variable) {
+      jobs[variable] = [&, variable, alone = log_evidence(variable).value()](auto&) {
         EXPECT_EQ(log_evidence(variable), alone);
-      });
+      };
     }
     RunTogether(jobs, /*seed=*/0);
   }
