@@ -5,94 +5,40 @@
 
 #include <array>
 #include <future>
-#include <utility>
 
-#include "common/base/input_file.h"
-#include "common/base/text.h"
+#include "common/model/reading_parser.h"
 #include "common/rpc/file_descriptor.h"
 
 namespace sepset {
 namespace {
 
 constexpr size_t kChunkBytes = 1 << 16;
-constexpr size_t kMaxLineBytes = 16 << 20;
 // How soon a quiet feed notices that the agent has gone.
 constexpr int kPollMilliseconds = 500;
 
-// "VAR=STATE", "VAR=W1,W2,..." or "VAR=", which retracts.
-absl::StatusOr<v1::Observation> ParseReading(std::string_view line, const Vocabulary& vocabulary) {
-  const absl::StatusOr<Finding> finding = vocabulary.ParseFinding(line);
-  if (finding.ok()) return ToObservation(vocabulary, *finding);
-  if (line.ends_with('=')) {
-    SEPSET_ASSIGN_OR_RETURN(const VariableId id, vocabulary.Find(line.substr(0, line.size() - 1)));
-    v1::Observation retraction;
-    retraction.set_variable(vocabulary.entries()[id].name);
-    return retraction;
-  }
-  if (line.find(',') == std::string_view::npos) return finding.status();
-  SEPSET_ASSIGN_OR_RETURN(const Likelihood likelihood, vocabulary.ParseLikelihood(line));
-  return ToObservation(vocabulary, likelihood);
+v1::Observation ToObservation(const Vocabulary& vocabulary, const Retraction& retraction) {
+  v1::Observation observation;
+  observation.set_variable(vocabulary.entries()[retraction.variable].name);
+  return observation;
 }
-
-// Takes lines as the bytes arrive, whether they end with LF, CRLF or CR.
-class ReadingParser {
- public:
-  explicit ReadingParser(const Vocabulary& vocabulary) : vocabulary_(vocabulary) {}
-
-  // No bytes mean the end of the input.
-  absl::Status Add(std::string_view bytes, v1::FeedRequest& request) {
-    if (bytes.empty()) return EndLine(request);
-    for (const char byte : bytes) {
-      const bool after_return = std::exchange(after_return_, byte == '\r');
-      if (byte == '\0') return Locate(NotUtf8Text());
-      if (byte != '\n' && byte != '\r') {
-        line_ += byte;
-      } else if (byte == '\r' || !after_return) {
-        SEPSET_RETURN_IF_ERROR(EndLine(request));
-      }
-    }
-    if (line_.size() <= kMaxLineBytes) return absl::OkStatus();
-    return Locate(InvalidArgument("the line is longer than {} bytes", kMaxLineBytes));
-  }
-
- private:
-  absl::Status EndLine(v1::FeedRequest& request) {
-    if (line_.starts_with("\xEF\xBB\xBF")) line_.erase(0, 3);
-    if (const std::string_view text = Trim(line_); !text.empty()) {
-      absl::StatusOr<v1::Observation> reading = ParseReading(text, vocabulary_);
-      if (reading.ok()) {
-        *request.add_readings() = *std::move(reading);
-      } else if (!text.starts_with('#')) {
-        return Locate(reading.status());
-      }
-    }
-    line_.clear();
-    ++number_;
-    return absl::OkStatus();
-  }
-
-  absl::Status Locate(const absl::Status& status) const {
-    return WithContext(fmt::format("standard input:{}", number_), status);
-  }
-
-  const Vocabulary& vocabulary_;
-  std::string line_;
-  int64_t number_ = 1;
-  bool after_return_ = false;
-};
 
 // Returns at the end of the input, at a bad line, or once the call is `over`.
 absl::Status SendLines(ClientStream& stream, const Vocabulary& vocabulary,
                        const std::future<void>& over) {
-  ReadingParser parser(vocabulary);
+  ReadingParser parser("standard input", vocabulary);
   std::array<char, kChunkBytes> chunk;
   while (over.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
     pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
     if (poll(&input, 1, kPollMilliseconds) <= 0) continue;
     const ssize_t size = TEMP_FAILURE_RETRY(read(STDIN_FILENO, chunk.data(), chunk.size()));
     if (size < 0) return FailedPrecondition("cannot read standard input: {}", SystemError());
+    std::vector<Reading> readings;
+    absl::Status status = parser.Add({chunk.data(), static_cast<size_t>(size)}, readings);
     v1::FeedRequest request;
-    absl::Status status = parser.Add({chunk.data(), static_cast<size_t>(size)}, request);
+    for (const Reading& reading : readings) {
+      *request.add_readings() =
+          std::visit([&](const auto& each) { return ToObservation(vocabulary, each); }, reading);
+    }
     if (!stream.Write(request) || !status.ok() || size == 0) return status;
   }
   return absl::OkStatus();

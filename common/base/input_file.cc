@@ -56,13 +56,17 @@ size_t InputFile::bytes_consumed() const { return std::max<z_off_t>(gzoffset(fil
 
 absl::StatusOr<std::string> ReadText(const std::filesystem::path& path, size_t max_bytes) {
   SEPSET_ASSIGN_OR_RETURN(InputFile file, InputFile::Open(path));
+  std::error_code unknown;
+  const size_t size = std::filesystem::file_size(path, unknown);
   std::string text;
   // Room that is never touched costs nothing, whereas growing copies. Models gzip to about 1/30.
-  std::error_code unknown;
-  if (const size_t size = std::filesystem::file_size(path, unknown); !unknown) {
+  if (!unknown)
     text.reserve(std::min(path.extension() == ".gz" ? 40 * size : size, max_bytes) + kPiece);
-  }
   for (bool more = true; more;) {
+    // Doubling would overshoot the limit, and take three times as much at once.
+    if (text.size() > max_bytes / 8 && text.size() + kPiece > text.capacity()) {
+      text.reserve(max_bytes + kPiece);
+    }
     SEPSET_ASSIGN_OR_RETURN(more, file.Append(kPiece, text));
     if (text.size() > max_bytes) {
       return ResourceExhausted("{}: the file is over the limit of {} MiB", file.name(),

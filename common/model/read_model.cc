@@ -1,6 +1,7 @@
 #include "common/model/read_model.h"
 
 #include <algorithm>
+#include <new>
 
 #include "common/base/input_file.h"
 #include "common/base/text.h"
@@ -29,7 +30,7 @@ const Format* FormatOf(const std::filesystem::path& path) {
 
 }  // namespace
 
-absl::StatusOr<Model> ReadModel(const std::filesystem::path& path) {
+absl::StatusOr<Model> ReadModel(const std::filesystem::path& path) try {
   const Format* format = FormatOf(path);
   if (format == nullptr) {
     return InvalidArgument("{}: a model's file name ends in one of {}", path.string(),
@@ -46,6 +47,8 @@ absl::StatusOr<Model> ReadModel(const std::filesystem::path& path) {
     return source.Locate(null, NotUtf8Text());
   }
   return format->read(source);
+} catch (const std::bad_alloc&) {
+  return ResourceExhausted("{}: there is not enough memory to read the model", path.string());
 }
 
 std::string ModelExtensions() {

@@ -12,12 +12,15 @@
 
 #include "common/base/suggest.h"
 #include "common/base/text.h"
+#include "common/model/limits.h"
 
 namespace sepset {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 constexpr size_t kMaxChoicesShown = 10;
+// With its agent or weight, and padding. Trying every place to split a longer text is quadratic.
+constexpr size_t kLongestSpelling = kMaxNameBytes + 512;
 
 template <typename Fits>
 std::vector<int> StatesThat(const std::vector<std::string>& states, const Fits& fits) {
@@ -36,12 +39,13 @@ absl::StatusOr<Result> ParseAssignment(const Vocabulary& vocabulary, std::string
   const size_t first = text.find('=');
   if (first == kNowhere) return InvalidArgument("{} is not of the form {}", Quoted(text), form);
   std::optional<absl::StatusOr<Result>> result;
-  for (size_t at = first; at != kNowhere && !(result && result->ok());
+  for (size_t at = first; at <= kLongestSpelling && !(result && result->ok());
        at = text.find('=', at + 1)) {
     const std::span<const VariableId> matches = vocabulary.Matches(text.substr(0, at));
     if (matches.size() == 1) result = parse(matches.front(), text.substr(at + 1));
   }
   if (result) return *std::move(result);
+  if (first > kLongestSpelling) return NotFound("unknown variable {}", Quoted(text));
   return vocabulary.Find(text.substr(0, first)).status();
 }
 
@@ -56,7 +60,7 @@ absl::StatusOr<std::vector<double>> ParseNamedWeights(const Vocabulary& vocabula
     const size_t colon = item.rfind(':');
     const auto weight = colon == kNowhere ? std::nullopt : ParseNumber(item.substr(colon + 1));
     if (!weight || vocabulary.MatchingStates(variable, item.substr(0, colon)).size() != 1) {
-      if (end < text.size()) continue;
+      if (end < std::min(text.size(), kLongestSpelling)) continue;
       SEPSET_RETURN_IF_ERROR(
           vocabulary.FindState(variable, text.substr(0, text.find(':'))).status());
       return InvalidArgument("the likelihood of {} needs STATE:WEIGHT, not {}", Quoted(entry.name),

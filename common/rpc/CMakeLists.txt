@@ -16,7 +16,7 @@ add_custom_command(
 set_source_files_properties(${health}.cc PROPERTIES COMPILE_OPTIONS "-w;-O1")
 
 sepset_library(grpc
-  SOURCES address.cc dialler.cc doorkeeper.cc grpc_server.cc grpc_transport.cc grpc_wire.cc
+  SOURCES dialler.cc doorkeeper.cc grpc_server.cc grpc_transport.cc grpc_wire.cc
           identity.cc unix_socket.cc ${health}.cc
   PUBLIC sepset_rpc
   PRIVATE sepset::grpc OpenSSL::Crypto absl::cleanup absl::synchronization Threads::Threads)

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/rpc/address.h"
+#include "common/base/address.h"
 #include "common/rpc/identity.h"
 #include "common/rpc/router.h"
 

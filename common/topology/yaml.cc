@@ -10,8 +10,10 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <new>
 #include <sstream>
 
+#include "common/base/address.h"
 #include "common/base/input_file.h"
 #include "common/base/suggest.h"
 #include "common/base/text.h"
@@ -19,7 +21,7 @@
 namespace sepset {
 namespace {
 
-constexpr size_t kMaxBytes = size_t{64} << 20;
+constexpr size_t kMaxBytes = size_t{16} << 20;  // With its aliases spelt out, too.
 
 struct Element {
   enum class Kind { kNull, kScalar, kList, kMapping };
@@ -27,8 +29,14 @@ struct Element {
   int line;
   std::string text;                      // A null has one if it was spelt out.
   std::vector<const Element*> children;  // In a mapping, each key and then its value.
+  size_t bytes = 1;                      // At least what it would take without aliases.
 };
 using Kind = Element::Kind;
+
+// Only an exception stops the parser.
+struct TooManyAliases {
+  int line;
+};
 
 // What pasting leaves in a file, which the parser's own messages do not explain.
 std::string_view LikelyCause(std::string_view text) {
@@ -54,6 +62,13 @@ class Document : public YAML::EventHandler {
       if (elements_.size() > count && elements_[count].kind != Kind::kNull) {
         return Locate(elements_[count].line, InvalidArgument("a second YAML document starts here"));
       }
+    } catch (const TooManyAliases& error) {
+      return Locate(
+          error.line,
+          ResourceExhausted("with its aliases spelt out, the file is over the limit of {} MiB",
+                            kMaxBytes >> 20));
+    } catch (const std::bad_alloc&) {
+      return ResourceExhausted("{}: there is not enough memory to read the file", path_.string());
     } catch (const YAML::DeepRecursion& error) {
       return Locate(error.mark.line + 1, InvalidArgument("the YAML is nested too deeply"));
     } catch (const YAML::Exception& error) {
@@ -82,13 +97,19 @@ class Document : public YAML::EventHandler {
                           open_.back()->children.size() % 2 == 1 &&
                           open_.back()->children.back()->line != mark.line + 1;
     Add(Kind::kNull, mark, anchor)->text = Fold(word) == "null" && !left_out ? word : "";
+    Count(elements_.back());
   }
-  void OnAlias(const YAML::Mark& /*mark*/, YAML::anchor_t anchor) override {
-    if (!open_.empty()) open_.back()->children.push_back(anchors_.at(anchor));
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    if (open_.empty()) return;
+    open_.back()->children.push_back(anchors_.at(anchor));
+    if (Count(*anchors_.at(anchor)) > kMaxBytes) throw TooManyAliases{mark.line + 1};
   }
   void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                 const std::string& value) override {
-    Add(Kind::kScalar, mark, anchor)->text = value;
+    Element* element = Add(Kind::kScalar, mark, anchor);
+    element->text = value;
+    element->bytes += value.size();
+    Count(*element);
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
@@ -98,8 +119,20 @@ class Document : public YAML::EventHandler {
                   YAML::EmitterStyle::value /*style*/) override {
     open_.push_back(Add(Kind::kMapping, mark, anchor));
   }
-  void OnSequenceEnd() override { open_.pop_back(); }
-  void OnMapEnd() override { open_.pop_back(); }
+  void OnSequenceEnd() override { Close(); }
+  void OnMapEnd() override { Close(); }
+
+  void Close() {
+    const Element& closed = *open_.back();
+    open_.pop_back();
+    if (!open_.empty()) open_.back()->bytes += closed.bytes;
+  }
+  // Returns the total so far.
+  size_t Count(const Element& element) {
+    bytes_ += element.bytes;
+    if (!open_.empty()) open_.back()->bytes += element.bytes;
+    return bytes_;
+  }
 
   Element* Add(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
     Element* element = &elements_.emplace_back(Element{kind, mark.line + 1});
@@ -112,6 +145,7 @@ class Document : public YAML::EventHandler {
   std::string_view text_;  // Valid during Parse.
   std::deque<Element> elements_;
   std::vector<Element*> open_;
+  size_t bytes_ = 0;
   absl::flat_hash_map<YAML::anchor_t, const Element*> anchors_;
 };
 
@@ -249,13 +283,9 @@ absl::StatusOr<std::string> Yaml::Address() const {
   constexpr std::string_view kUnix = "unix:";
   SEPSET_ASSIGN_OR_RETURN(std::string text, Text());
   if (text.starts_with(kUnix) && text != kUnix) {
-    return std::string(kUnix) + value_->document->Resolve(text.substr(kUnix.size())).string();
+    text = std::string(kUnix) + value_->document->Resolve(text.substr(kUnix.size())).string();
   }
-  const size_t colon = text.rfind(':');
-  if (colon == 0 || colon == std::string::npos || text.find_first_of("/ ") != std::string::npos ||
-      ParseCount(text.substr(colon + 1)).value_or(65536) > 65535) {
-    return Error("{} must be HOST:PORT or unix:PATH, not {}", value_->title, Quoted(text));
-  }
+  SEPSET_RETURN_IF_ERROR(Locate(ParseAddress(text).status()));
   return text;
 }
 

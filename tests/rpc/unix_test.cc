@@ -4,7 +4,7 @@
 #include <fstream>
 #include <vector>
 
-#include "common/rpc/address.h"
+#include "common/base/address.h"
 #include "common/rpc/health.pb.h"
 #include "common/rpc/unix_socket.h"
 #include "tests/rpc/fixture.h"

@@ -117,7 +117,7 @@ TEST_F(SystemFile, NamesTheLineOfEachFault) {
       {"{model: pump.bif}", "{}", "2: the agent pump needs either a model or an address"},
       {"model: pump.bif", "address: 'unix:p'", "3: of pump and no, one has a model and one an"},
       {"model: pump.bif", "address: 'host:1'", "2: the agent pump needs a certificate"},
-      {"model: pump.bif", "address: host", R"(2: "address" must be HOST:PORT or unix:PATH)"},
+      {"model: pump.bif", "address: host", R"(2: "host" is not an address: write HOST:PORT)"},
       {"pump.bif", "p.bif, certificate: c", "2: the agent pump has no TCP address"},
       {"[pump, no]", "[pmup, no]", R"(6: there is no agent "pmup"; did you mean "pump"?)"},
       {"[pump, no]", "[pump]", "6: a link needs two agents"},

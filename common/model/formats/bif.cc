@@ -116,10 +116,12 @@ class BifReader {
     const size_t at = in_.at();
     if (!rest.starts_with('[') && !rest.starts_with('(')) in_.Until(ends);
     while (in_.rest().starts_with('(') || in_.rest().starts_with('[')) {
-      const std::string_view bracket = in_.rest();
-      const size_t close = bracket.find_first_of(")][}\r\n", 1);
-      const bool closed = close != std::string_view::npos && CharSet(")][").has(bracket[close]);
-      in_.Skip(closed ? close + 1 : 1);
+      if (bracket_end_ <= in_.at()) {
+        bracket_end_ = source_.text.find_first_of(")][}\r\n", in_.at() + 1);
+      }
+      const bool closed =
+          bracket_end_ != std::string::npos && CharSet(")][").has(source_.text[bracket_end_]);
+      in_.Skip(closed ? bracket_end_ + 1 - in_.at() : 1);
       if (in_.rest().empty() || !ends.has(in_.rest().front())) in_.Until(ends);
     }
     return {Trim(rest.substr(0, in_.at() - at)), at};
@@ -174,6 +176,7 @@ class BifReader {
   std::vector<Token> states_;
   std::vector<Token> family_;
   TableDraft draft_;
+  size_t bracket_end_ = 0;  // Kept, so that a line of unclosed brackets is searched only once.
 };
 
 }  // namespace

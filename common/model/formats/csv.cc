@@ -62,6 +62,7 @@ Header SplitHeader(std::string_view text, int64_t line, const Vocabulary& vocabu
   for (const char separator : {',', ';', '\t', '|'}) {
     Header header{line, separator};
     const bool ended = Splitter(separator).Feed(text, [&](std::string_view cell) {
+      if (header.cells.size() > kMaxColumns) return;
       header.cells.emplace_back(Trim(cell).empty() ? "" : cell);
       if (header.cells.back().empty()) return;
       ++header.filled;
@@ -123,6 +124,10 @@ class CsvReader : public CaseReader {
         splitter_(separator) {}
 
   absl::Status SetColumns(const std::vector<std::string>& names) {
+    if (names.size() > kMaxColumns) {
+      return lines_.Locate(
+          ResourceExhausted("the header is over the limit of {} columns", kMaxColumns));
+    }
     absl::flat_hash_set<VariableId> seen;
     for (const std::string& name : names) {
       Column& column = columns_.emplace_back();
@@ -175,7 +180,7 @@ class CsvReader : public CaseReader {
     for (size_t bytes = 0; !splitter_.Feed(*line, on_cell);) {
       bytes += line->size() + 1;
       SEPSET_ASSIGN_OR_RETURN(line, lines_.Next());
-      if (!line || bytes > kMaxCaseBytes) {
+      if (!line || bytes > kMaxLineBytes) {
         status = InvalidArgument("a quote in this row is never closed");
         break;
       }

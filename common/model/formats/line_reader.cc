@@ -29,10 +29,7 @@ absl::StatusOr<std::optional<std::string_view>> LineReader::Next() {
 
 absl::Status LineReader::Refill() {
   if (!mark_) buffer_.erase(0, std::exchange(next_, 0));
-  if (buffer_.size() > kMaxCaseBytes) {
-    return Locate(number_ + 1,
-                  ResourceExhausted("the row is over the limit of {} MiB", kMaxCaseBytes >> 20));
-  }
+  if (buffer_.size() > kMaxLineBytes) return Locate(number_ + 1, LineTooLong());
   SEPSET_ASSIGN_OR_RETURN(more_, file_.Append(32 << 10, buffer_));
   return absl::OkStatus();
 }

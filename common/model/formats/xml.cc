@@ -4,6 +4,7 @@
 #include <absl/strings/match.h>
 
 #include <algorithm>
+#include <new>
 
 #include "common/model/formats/readers.h"
 #include "common/model/formats/scanner.h"
@@ -13,6 +14,7 @@ namespace sepset::formats {
 absl::Status XmlFile::Parse() {
   const std::string& text = source_.text;
   const pugi::xml_parse_result result = document_.load_buffer(text.data(), text.size());
+  if (result.status == pugi::status_out_of_memory) throw std::bad_alloc();
   if (result.encoding == pugi::encoding_latin1) {
     for (size_t i = 0; i < text.size(); ++i) {
       if (!absl::ascii_isascii(text[i])) widened_.push_back(i + widened_.size());

@@ -1,10 +1,12 @@
-#include "common/rpc/address.h"
+#include "common/base/address.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <sys/un.h>
 
 #include <algorithm>
+
+#include "common/base/text.h"
 
 namespace sepset {
 namespace {
@@ -29,7 +31,7 @@ absl::StatusOr<Address> ParseAddress(std::string_view text) {
       return InvalidArgument(
           "the socket path {} is too long: it has {} bytes, and the limit is {}; use a folder with "
           "a shorter path",
-          path, path.size(), kMaxSocketPath);
+          Quoted(path), path.size(), kMaxSocketPath);
     }
     if (!path.empty()) return Address{.socket_path = std::string(path)};
   } else if (const size_t colon = text.rfind(':'); colon != std::string_view::npos) {
@@ -40,8 +42,8 @@ absl::StatusOr<Address> ParseAddress(std::string_view text) {
       return address;
     }
   }
-  return InvalidArgument("\"{}\" is not an address: write HOST:PORT, [IPV6]:PORT or unix:PATH",
-                         text);
+  return InvalidArgument("{} is not an address: write HOST:PORT, [IPV6]:PORT or unix:PATH",
+                         Quoted(text));
 }
 
 }  // namespace sepset

@@ -1,0 +1,23 @@
+sepset_library(fuzz_support SOURCES support.cc PUBLIC sepset_model)
+add_custom_target(fuzzers)
+
+# Makes NAME_fuzzer from NAME.cc. Without libFuzzer, it is a test that replays the seeds.
+function(sepset_fuzzer name)
+  add_executable(${name}_fuzzer ${name}.cc)
+  target_link_libraries(${name}_fuzzer PRIVATE sepset_fuzz_support ${ARGN})
+  set_target_properties(${name}_fuzzer PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  add_dependencies(fuzzers ${name}_fuzzer)
+  if(SEPSET_SANITIZE MATCHES fuzzer)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(${name}_fuzzer PRIVATE replay.cc)
+    target_compile_options(${name}_fuzzer PRIVATE -O0)
+    add_test(NAME fuzz.${name} COMMAND ${name}_fuzzer ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
+  endif()
+endfunction()
+
+sepset_fuzzer(text_models)
+sepset_fuzzer(xml_models)
+sepset_fuzzer(evidence)
+sepset_fuzzer(settings sepset_agent_config sepset_topology)

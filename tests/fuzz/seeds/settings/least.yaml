@@ -1,0 +1,3 @@
+name: a
+model: a.bif
+listen: unix:a
