@@ -3,6 +3,7 @@
 #include <absl/algorithm/container.h>
 #include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/message.h>
+#include <google/protobuf/util/time_util.h>
 
 #include <limits>
 #include <string>
@@ -12,9 +13,17 @@ namespace sepset {
 namespace {
 
 using google::protobuf::FieldDescriptor;
+using google::protobuf::Timestamp;
 
 constexpr size_t kMaxAgentNameBytes = 256;
 constexpr double kLargest = std::numeric_limits<double>::max();
+
+// Times reach the owner's answers, and clients cannot convert one beyond the year 9999.
+bool IsTime(const Timestamp& time) {
+  return time.seconds() >= 0 &&
+         time.seconds() <= google::protobuf::util::TimeUtil::kTimestampMaxSeconds &&
+         time.nanos() >= 0 && time.nanos() < 1'000'000'000;
+}
 
 class Gate {
  public:
@@ -23,6 +32,7 @@ class Gate {
   // Unset fields are visited too: an empty name is no shared variable.
   bool Admits(const Message& message) {
     const google::protobuf::Descriptor& type = *message.GetDescriptor();
+    if (&type == Timestamp::descriptor()) return IsTime(static_cast<const Timestamp&>(message));
     for (int i = 0; i < type.field_count(); ++i) {
       if (!Admits(message, *type.field(i))) return false;
     }

@@ -8,8 +8,8 @@
 namespace sepset {
 
 // Walks any Peer message by reflection, so that a field added later is covered too. Admits a text
-// only if its field declares a TextKind and it is of that kind, and a double only if it is finite
-// and not negative. The refusal quotes nothing from the message.
+// only if its field declares a TextKind and it is of that kind, a double only if it is finite and
+// not negative, and a time only if it is a date. The refusal quotes nothing from the message.
 //
 // A neighbour's states are for the interface step to judge, so `model` is given only for messages
 // on their way out.

@@ -209,6 +209,7 @@ std::optional<Letter> VirtualSepsets::Tell(int link, int max_fresh) {
   Letter letter = Compose(link);
   if (!IsNews(end, letter)) return std::nullopt;
   letter.stamp = {epoch_, ++end.letters};
+  end.epoch_when_told = end.stamp.epoch;
   for (Letter::Vector& vector : std::exchange(letter.vectors, {})) {
     if (HasVector(end.told, vector.dataset)) {
       letter.vectors.push_back({std::move(vector.dataset)});
@@ -225,8 +226,14 @@ void VirtualSepsets::Acknowledge(int link, Letter letter, uint64_t epoch) {
   end.told = std::move(letter);
   end.told_epoch = epoch;
   end.in_doubt = false;
-  // The neighbour has restarted since.
-  if (epoch < end.stamp.epoch) end.told.reset();
+  if (epoch >= end.stamp.epoch) return;
+  if (end.stamp.epoch > end.epoch_when_told) {
+    end.told.reset();  // The neighbour has restarted since.
+  } else {
+    // Its epoch has gone back, or was garbled. To insist would be to resend for ever, and to take
+    // all that it says for late.
+    end.stamp = {epoch, 0};
+  }
 }
 
 std::vector<Factor> VirtualSepsets::Cover() const {

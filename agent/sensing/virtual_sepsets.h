@@ -90,6 +90,7 @@ class VirtualSepsets {
     // The last letter that it acknowledged, without the numbers.
     std::optional<Letter> told;
     uint64_t told_epoch = 0;
+    uint64_t epoch_when_told = 0;  // That of `stamp`, as the last letter left.
     bool in_doubt = false;
     uint64_t letters = 0;
 

@@ -18,7 +18,6 @@ struct Variable {
   // P(variable | parents), with the first parent slowest and the variable's own state fastest.
   // Every row sums to 1.
   std::vector<double> table;
-  friend bool operator==(const Variable&, const Variable&) = default;
 };
 
 // Names are unique, valid UTF-8 and not empty, and the parents form no directed cycle.

@@ -12,8 +12,8 @@
 
 namespace sepset {
 
-// The largest request or response. A belief over 2^26 doubles fits.
-inline constexpr int kMaxMessageBytes = 1 << 30;
+// The largest request or response: twice what the largest belief takes.
+inline constexpr int kMaxMessageBytes = 512 << 20;
 
 struct Endpoint {
   // "unix:PATH", which is plain, or "HOST:PORT", which is mutual TLS.

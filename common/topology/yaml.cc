@@ -46,12 +46,24 @@ std::string_view LikelyCause(std::string_view text) {
   return has("\u00a0") ? "; replace its no-break spaces (U+00A0) with plain ones" : "";
 }
 
+// yaml-cpp holds all of a bracket's tokens before it checks the depth, which takes gigabytes. This
+// count knows nothing of quotes, so it leaves room for names such as "[0, 1)" and worse.
+bool HasRunawayBrackets(std::string_view text) {
+  constexpr int kMostOpen = 100'000;
+  int open = 0;
+  return std::ranges::any_of(text, [&](char c) {
+    open += (c == '[' || c == '{') - (open > 0 && (c == ']' || c == '}' || c == ')'));
+    return open > kMostOpen;
+  });
+}
+
 // Builds the tree from the parser's events, as YAML::Node forgets how a null was spelt.
 class Document : public YAML::EventHandler {
  public:
   explicit Document(std::filesystem::path path) : path_(std::move(path)) {}
 
   absl::Status Parse(const std::string& text) {
+    if (HasRunawayBrackets(text)) return TooDeep(1);
     text_ = text;
     std::istringstream stream(text);
     try {
@@ -70,7 +82,7 @@ class Document : public YAML::EventHandler {
     } catch (const std::bad_alloc&) {
       return ResourceExhausted("{}: there is not enough memory to read the file", path_.string());
     } catch (const YAML::DeepRecursion& error) {
-      return Locate(error.mark.line + 1, InvalidArgument("the YAML is nested too deeply"));
+      return TooDeep(error.mark.line + 1);
     } catch (const YAML::Exception& error) {
       return Locate(error.mark.line + 1, InvalidArgument("this is not valid YAML: {}{}",
                                                          Quoted(error.msg), LikelyCause(text)));
@@ -88,6 +100,10 @@ class Document : public YAML::EventHandler {
   }
 
  private:
+  absl::Status TooDeep(int line) const {
+    return Locate(line, InvalidArgument("the YAML is nested too deeply"));
+  }
+
   void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {

@@ -68,6 +68,22 @@ class Faults : public ::testing::Test {
   int changes_ = 0;
 };
 
+TEST_F(Faults, ATimeThatIsNoDateIsRefused) {
+  Start(/*live=*/false);
+  system_.intercept = [](const std::string& from, const Call& call, const auto& deliver) {
+    absl::Status status = deliver();
+    auto* response = dynamic_cast<v1::CollectBeliefResponse*>(call.response);
+    if (response != nullptr && from == "a") {
+      v1::Stale& stale = *response->mutable_report()->add_stale();
+      stale.set_agent("d");
+      stale.mutable_since()->set_seconds(int64_t{1} << 60);
+    }
+    return status;
+  };
+  EXPECT_FALSE(system_.Communicate(/*explain=*/false, kA).ok());
+  EXPECT_THAT(Stale(kA), ElementsAre("b"));
+}
+
 TEST_F(Faults, ALiveSystemWithBothEndsCutOffComesToRest) {
   Start(/*live=*/true);
   cut_off_ = {"a", "d"};

@@ -21,3 +21,19 @@ sepset_fuzzer(text_models)
 sepset_fuzzer(xml_models)
 sepset_fuzzer(evidence)
 sepset_fuzzer(settings sepset_agent_config sepset_topology)
+
+sepset_library(faulty_peers
+  SOURCES faulty_peers.cc message_edits.cc
+  PUBLIC sepset_fuzz_support sepset_simulation)
+sepset_fuzzer(exact_peers sepset_faulty_peers)
+sepset_fuzzer(sensing_peers sepset_faulty_peers sepset_sensor_field)
+
+if(SEPSET_SANITIZE MATCHES fuzzer)
+  # Coverage of these would only dilute the search.
+  foreach(library cli cluster faulty_peers grpc proto)
+    target_compile_options(sepset_${library} PRIVATE -fno-sanitize=fuzzer-no-link)
+  endforeach()
+else()
+  target_compile_options(sepset_fuzz_support PRIVATE -O0)
+  target_compile_options(sepset_faulty_peers PRIVATE -O0)
+endif()

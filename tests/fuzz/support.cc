@@ -9,6 +9,7 @@
 #include <numeric>
 #include <set>
 #include <span>
+#include <tuple>
 
 #include "common/base/text.h"
 #include "common/model/read_model.h"
@@ -114,7 +115,10 @@ void CheckModelFile(std::string_view name, std::string_view bytes) {
   CheckAcyclic(*model);
   const absl::StatusOr<Model> again = ReadModel(AsFile("saved.bif", ToBif(*model)));
   Require(again.ok(), MessageOf(again.status()));
-  Require(again->variables == model->variables);
+  const auto contents = [](const Variable& v) {
+    return std::tie(v.name, v.states, v.parents, v.table);
+  };
+  Require(std::ranges::equal(again->variables, model->variables, {}, contents, contents));
 }
 
 }  // namespace sepset::fuzz

@@ -17,7 +17,9 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using Formats = ModelTest;
 
-constexpr char kNet[] = R"(net { name = "50% \"done\"; nearly"; folder = "C:\";
+constexpr char kNet[] = R"(net { name = "50% \"done\"; nearly"; folder = "C:\";)"
+                        " \t"
+                        R"(
   size = (80 40); }
 discrete node fuel { states = ("wood" "gas"); } % it's "fuel
 node clay{ label = "two
@@ -214,6 +216,8 @@ TEST_F(Formats, XdslNoisyMaxAgreesWithEnumeratingTheDraws) {
 TEST_F(Formats, ANoBreakSpaceSeparatesNamesOrIsNamedAsTheFault) {
   EXPECT_EQ(Read("m.graph", "a\u00A0b\u00A0\n\u00A0 b c").edges.size(), 2);
   EXPECT_THAT(Refusal("m.bif", "variable a {\n\u00A0 type"), ::testing::HasSubstr("no-break"));
+  EXPECT_THAT(Refusal("m.bif", "probability ( \u00A0 ) { }"), ::testing::HasSubstr("a name"));
+  EXPECT_THAT(Refusal("m.net", "class c { node\u00A0a { } }"), ::testing::HasSubstr("no-break"));
 }
 
 TEST_F(Formats, GraphKeepsEachEdgeOnceAndLoneNodes) {

@@ -1,3 +1,4 @@
-sepset_test(sensing
-  SOURCES property_test.cc sensor_field.cc station_test.cc ../agent/simulation.cc
-  LIBRARIES sepset_agent sepset_batch)
+sepset_library(sensor_field SOURCES sensor_field.cc PUBLIC sepset_simulation)
+target_compile_options(sepset_sensor_field PRIVATE -O0)
+
+sepset_test(sensing SOURCES property_test.cc station_test.cc LIBRARIES sepset_sensor_field)

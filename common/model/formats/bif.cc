@@ -6,6 +6,7 @@
 #include "common/model/formats/network_builder.h"
 #include "common/model/formats/readers.h"
 #include "common/model/formats/scanner.h"
+#include "common/model/limits.h"
 
 namespace sepset::formats {
 namespace {
@@ -100,6 +101,7 @@ class BifReader {
       } else if (list.emplace_back(BareState(ends)).text.empty()) {
         return in_.Expected("a state");
       }
+      SEPSET_RETURN_IF_ERROR(in_.CheckLength(list.size() - begin, kMaxStates, "states"));
       in_.Take(',');
     }
     if (list.size() - begin < count && !quoted) {
@@ -139,6 +141,9 @@ class BifReader {
       } else {
         SplitWords(name, family_);
       }
+      if (family_.empty()) return in_.Expected("a name");
+      in_.set_subject(family_.front().text);
+      SEPSET_RETURN_IF_ERROR(in_.CheckLength(family_.size() - 1, kMaxParents, "parents"));
       if (!in_.Take(',')) in_.Take('|');
     } while (!in_.Take(')'));
     draft_.Reset(family_.front());
@@ -148,7 +153,6 @@ class BifReader {
 
   absl::Status ReadProbability() {
     SEPSET_RETURN_IF_ERROR(ReadFamily());
-    in_.set_subject(draft_.child.text);
     SEPSET_RETURN_IF_ERROR(in_.Expect('{'));
     while (!in_.Take('}')) {
       const size_t at = in_.at();

@@ -86,6 +86,8 @@ class NetReader {
     SEPSET_RETURN_IF_ERROR(in_.Expect('('));
     while (!in_.Take(')')) {
       SEPSET_ASSIGN_OR_RETURN(list.emplace_back(), in_.Name(kNetStateEnds));
+      // Intervals take one value more than there are states.
+      SEPSET_RETURN_IF_ERROR(in_.CheckLength(list.size() - 1, kMaxStates, "states"));
       in_.Take(',');
     }
     return absl::OkStatus();
@@ -121,6 +123,7 @@ class NetReader {
     if (in_.Peek() != ')') SEPSET_RETURN_IF_ERROR(in_.Expect('|'));
     while (!in_.Take(')')) {
       SEPSET_ASSIGN_OR_RETURN(draft_.parents.emplace_back(), in_.Name(kNetWordEnds));
+      SEPSET_RETURN_IF_ERROR(in_.CheckLength(draft_.parents.size(), kMaxParents, "parents"));
       in_.Take(',');
     }
     Token other;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 namespace sepset::formats {
 namespace {
@@ -61,7 +62,10 @@ absl::StatusOr<Token> Scanner::String() {
     if (*end == '\0') return source_.Error(start, "the quote that opens here is never closed");
     if (*end != '\\' || (end[1] != '"' && end[1] != '\\')) continue;
     // Some writers of NET escape nothing, and so end an attribute such as "C:\"; in this way.
-    if (comment_ == '%' && end[1] == '"' && end[2] == ';' && kLineEnds.has(end[3])) continue;
+    if (comment_ == '%' && end[1] == '"' && end[2] == ';' &&
+        kLineEnds.has(end[3 + std::strspn(end + 3, " \t")])) {
+      continue;
+    }
     escaped = true;
     ++end;
   }
@@ -99,12 +103,20 @@ absl::Status Scanner::Expected(std::string_view what) {
     const char* end = next_ + 1;
     while (!kTokenEnds.has(*next_) && !kTokenEnds.has(*end)) ++end;
     const std::string_view word(next_, end);
-    found = word.find(kNoBreakSpace) == std::string_view::npos
-                ? Quoted(word)
-                : "a no-break space; replace those with plain spaces";
+    const std::string_view text(source_.text.data(), end);
+    const std::string_view line = text.substr(text.find_last_of("\r\n") + 1);
+    found = word.find(kNoBreakSpace) != word.npos
+                ? "a no-break space; replace those with plain spaces"
+            : line.find(kNoBreakSpace) != line.npos ? Quoted(word) + " after a no-break space"
+                                                    : Quoted(word);
   }
   return source_.Error(at(), "expected {}{}, but found {}", what,
                        subject_.empty() ? "" : " for " + Quoted(subject_), found);
+}
+
+absl::Status Scanner::CheckLength(size_t length, size_t most, std::string_view items) const {
+  if (length <= most) return absl::OkStatus();
+  return source_.Error(at(), "{} is over the limit of {} {}", Quoted(subject_), most, items);
 }
 
 const char* ScanNumber(const char* begin, const char* end, double& number) {

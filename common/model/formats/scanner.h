@@ -58,6 +58,8 @@ class Scanner {
 
   // "expected `what`, but found ...", about the next word.
   absl::Status Expected(std::string_view what);
+  // Ends a list that is too long while it is still small in memory.
+  absl::Status CheckLength(size_t length, size_t most, std::string_view items) const;
   // Errors then say that they are about this variable.
   void set_subject(std::string_view variable) { subject_ = variable; }
 

@@ -1,5 +1,7 @@
 // The BAYES form of the UAI competitions' format. Variables and states are named by their indices.
 
+#include <algorithm>
+
 #include "common/model/formats/network_builder.h"
 #include "common/model/formats/readers.h"
 #include "common/model/formats/scanner.h"
@@ -62,7 +64,8 @@ class UaiReader {
   }
 
   absl::Status ReadScope(std::vector<Token>& scope) {
-    SEPSET_ASSIGN_OR_RETURN(const int size, Count("the size of a scope", 1, variables_));
+    SEPSET_ASSIGN_OR_RETURN(const int size, Count("the size of a scope", 1,
+                                                  std::min<size_t>(variables_, kMaxParents + 1)));
     while (scope.size() < size) {
       SEPSET_ASSIGN_OR_RETURN(const int variable, Count("a variable", 0, variables_ - 1));
       scope.push_back(Numeral(variable));

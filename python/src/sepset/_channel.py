@@ -31,7 +31,7 @@ _PATHS = {
 }
 # common/rpc/grpc_wire.cc gives the reasons for these.
 _OPTIONS: list[tuple[str, Any]] = [
-    ("grpc.max_receive_message_length", 1 << 30),
+    ("grpc.max_receive_message_length", 512 << 20),
     ("grpc.max_metadata_size", 1 << 20),
     ("grpc.enable_http_proxy", 0),
     ("grpc.use_local_subchannel_pool", 1),
