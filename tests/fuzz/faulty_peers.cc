@@ -42,10 +42,15 @@ struct Sent {
 
 // A system, and its run without faults.
 struct Baseline {
+  struct Method {
+    const google::protobuf::Descriptor* request;
+    int calls = 0;
+  };
+
   Vendors vendors;
   Words words;
   std::vector<Sent> requests;
-  std::vector<const google::protobuf::Descriptor*> methods;
+  std::vector<Method> methods;
   std::vector<absl::StatusOr<v1::QueryResponse>> answers;
 };
 
@@ -159,8 +164,8 @@ class Run {
     const int turn = turns_[method]++;
     std::vector<Fault> due;
     std::ranges::copy_if(faults_, std::back_inserter(due), [&](const Fault& fault) {
-      return baseline_.methods[fault.method % baseline_.methods.size()] == method &&
-             fault.turn % 32 == turn;
+      const auto& [target, calls] = baseline_.methods[fault.method % baseline_.methods.size()];
+      return target == method && fault.turn % (calls + 1) == turn;
     });
 
     const std::shared_ptr<Message> request = CopyOf(*call.request);
@@ -258,7 +263,10 @@ Baseline RunClean(Vendors vendors) {
   baseline.answers = run.Recover();
   for (const Sent& sent : baseline.requests) {
     const auto* method = sent.request->GetDescriptor();
-    if (std::ranges::count(baseline.methods, method) == 0) baseline.methods.push_back(method);
+    const auto known = std::ranges::find(baseline.methods, method, &Baseline::Method::request);
+    ++(known == baseline.methods.end() ? baseline.methods.emplace_back(Baseline::Method{method})
+                                       : *known)
+          .calls;
   }
   return baseline;
 }

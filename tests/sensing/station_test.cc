@@ -208,6 +208,25 @@ TEST(Station, APriorThatCouldNotBeComparedAtCompilationIsRefusedLater) {
               HasSubstr("different priors"));
 }
 
+TEST(Station, ALetterWithTooHighAnEpochIsGotOver) {
+  SensorField field(Detectors(2, {{0, 1}}));
+  ASSERT_OK(field.Compile());
+  std::vector<v1::ShareVectorsRequest> letters;
+  Record(field, letters);
+  field.Read(0, 1, 0);
+  field.Send(0, 1);
+  ASSERT_EQ(letters.size(), 1);
+  letters[0].set_epoch(~uint64_t{0});
+  v1::ShareVectorsResponse response;
+  ASSERT_OK(field.CallAs("a0", 1, letters[0], &response));
+  ASSERT_TRUE(field.Pump());
+
+  const uint64_t before = CoverageAt(field, 1).sources(0).revision();
+  field.Read(0, 1, 1);
+  ASSERT_TRUE(field.Pump());
+  EXPECT_GT(CoverageAt(field, 1).sources(0).revision(), before);
+}
+
 TEST(Station, TooManyJointStatesAreRefusedBeforeAnyTableIsMade) {
   Model model;
   for (int event = 0; event < 40; ++event) {
