@@ -102,6 +102,12 @@ void UseCheck(CertificateCheck check, tls::TlsCredentialsOptions& options) {
       tls::ExternalCertificateVerifier::Create<Verifier>(std::move(check)));
 }
 
+absl::Status CheckSize(const Message& message, size_t bytes) {
+  if (bytes <= kMaxMessageBytes) return absl::OkStatus();
+  return ResourceExhausted("a {} would exceed the limit of {} MiB for one message",
+                           message.GetDescriptor()->name(), kMaxMessageBytes >> 20);
+}
+
 }  // namespace
 
 void Initialise() {
@@ -123,16 +129,15 @@ std::string PathOf(const google::protobuf::MethodDescriptor& method) {
 }
 
 absl::Status Serialise(const Message& message, grpc::ByteBuffer* bytes) {
-  if (message.ByteSizeLong() > kMaxMessageBytes) {
-    return ResourceExhausted("a {} would exceed the limit of {} MiB for one message",
-                             message.GetDescriptor()->name(), kMaxMessageBytes >> 20);
-  }
+  SEPSET_RETURN_IF_ERROR(CheckSize(message, message.ByteSizeLong()));
   bool owned = false;
   if (grpc::SerializationTraits<Message>::Serialize(message, bytes, &owned).ok()) return {};
   return Internal("a {} could not be encoded", message.GetDescriptor()->name());
 }
 
 absl::Status Parse(grpc::ByteBuffer* bytes, Message* message) {
+  // The minimal stack leaves out gRPC's own check.
+  SEPSET_RETURN_IF_ERROR(CheckSize(*message, bytes->Length()));
   if (grpc::SerializationTraits<Message>::Deserialize(bytes, message).ok()) return {};
   return InvalidArgument("a {} is malformed, or holds text that is not UTF-8",
                          message->GetDescriptor()->name());

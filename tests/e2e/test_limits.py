@@ -4,11 +4,12 @@ import gzip
 import itertools
 import resource
 from contextlib import ExitStack
+from pathlib import Path
 
 import grpc
 import pytest
 import yaml
-from programs import PATIENCE, agent, flags, line, sepset
+from programs import PATIENCE, agent, flags, line, sepset, wait_until
 from sepset.v1 import owner_pb2
 from vendors import path_of, refusal
 
@@ -175,7 +176,7 @@ def keypad(consortium):
     """A compiled daemon under the cap, which must go on answering."""
     consortium.start(consent={"batches": True}).coordinate("compile")
     vendor = consortium["keypad"]
-    resource.prlimit(vendor.process.pid, resource.RLIMIT_DATA, (GB, GB))
+    resource.prlimit(vendor.process.pid, resource.RLIMIT_DATA, (GB, resource.RLIM_INFINITY))
     yield vendor
     assert vendor.marginals()
 
@@ -200,11 +201,15 @@ def test_cases_in_a_batch(keypad):
 
 
 def test_size_of_a_message(keypad):
-    with keypad.dial_socket() as channel, pytest.raises(grpc.RpcError, match="larger than max"):
+    with keypad.dial_socket() as channel, pytest.raises(grpc.RpcError, match="limit of 512 MiB"):
         channel.unary_unary(path_of(OWNER["Query"]))(bytes(512 * MIB + 1), timeout=PATIENCE)
 
 
 def test_calls_at_once(keypad):
+    # The cap counts each thread's whole stack, of which little is touched.
+    resource.prlimit(
+        keypad.process.pid, resource.RLIMIT_DATA, resource.getrlimit(resource.RLIMIT_DATA)
+    )
     with keypad.dial_socket() as channel, ExitStack() as streams:
         watch = channel.unary_stream(path_of(OWNER["Watch"]))
         for _ in range(256):
@@ -212,3 +217,6 @@ def test_calls_at_once(keypad):
             streams.callback(stream.cancel)
             next(stream)
         assert "limit of 256 calls" in refusal(channel, owner_pb2.QueryRequest())[1]
+    status = Path(f"/proc/{keypad.process.pid}/status").read_text()
+    assert int(status.split("VmHWM:")[1].split()[0]) * 1024 < GB
+    wait_until(lambda: keypad.run("query", status=None).returncode == 0)

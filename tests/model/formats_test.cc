@@ -217,7 +217,8 @@ TEST_F(Formats, ANoBreakSpaceSeparatesNamesOrIsNamedAsTheFault) {
   EXPECT_EQ(Read("m.graph", "a\u00A0b\u00A0\n\u00A0 b c").edges.size(), 2);
   EXPECT_THAT(Refusal("m.bif", "variable a {\n\u00A0 type"), ::testing::HasSubstr("no-break"));
   EXPECT_THAT(Refusal("m.bif", "probability ( \u00A0 ) { }"), ::testing::HasSubstr("a name"));
-  EXPECT_THAT(Refusal("m.net", "class c { node\u00A0a { } }"), ::testing::HasSubstr("no-break"));
+  EXPECT_THAT(Refusal("m.net", "class c { discrete\u00A0node a { } }"),
+              ::testing::HasSubstr("no-break"));
 }
 
 TEST_F(Formats, GraphKeepsEachEdgeOnceAndLoneNodes) {
