@@ -54,18 +54,42 @@ class RankCounter {
   explicit RankCounter(std::span<const uint8_t> bits) : bits_(bits) {}
 
   size_t Before(size_t index) {
-    for (; byte_ < index / 8; ++byte_) {
-      if (bits_[byte_] != 0) count_ += std::popcount(bits_[byte_]);
-    }
+    for (; byte_ < index / 8; ++byte_) count_ += kSetBits[bits_[byte_]];
     if (index % 8 == 0) return count_;
-    return count_ + std::popcount(bits_[byte_] & ((1U << index % 8) - 1));
+    return count_ + kSetBits[bits_[byte_] & ((1U << index % 8) - 1)];
   }
 
  private:
+  // On the oldest x86-64, which this is compiled for, std::popcount is a call.
+  static constexpr auto kSetBits = [] {
+    std::array<uint8_t, 256> counts = {};
+    for (unsigned byte = 0; byte < counts.size(); ++byte) counts[byte] = std::popcount(byte);
+    return counts;
+  }();
+
   std::span<const uint8_t> bits_;
   size_t byte_ = 0;
   size_t count_ = 0;
 };
+
+// Whether all are finite and not negative. A belief may have millions, so no branch depends on one.
+bool AreWeights(std::span<const double> values) {
+  constexpr uint64_t kSign = uint64_t{1} << 63;
+  constexpr uint64_t kLeastExponent = uint64_t{1} << 52;
+  uint64_t faults = 0;
+  const auto check = [&](double value) {
+    // Adding zero turns -0 into 0, and a full exponent carries into the sign.
+    const auto bits = std::bit_cast<uint64_t>(value + 0.0);
+    faults |= bits | (bits + kLeastExponent);
+  };
+  // A constant count lets the compiler use vectors.
+  constexpr size_t kRun = 64;
+  for (; values.size() >= kRun; values = values.subspan(kRun)) {
+    for (size_t i = 0; i < kRun; ++i) check(values[i]);
+  }
+  std::ranges::for_each(values, check);
+  return (faults & kSign) == 0;
+}
 
 // Keeps the entries with the ranks `kept`, which ascend, out of `listed`.
 template <typename T>
@@ -125,8 +149,7 @@ absl::Status BeliefLayout::Validate(int cases, const Belief& belief) const {
       (!belief.exponents.empty() && belief.exponents.size() != belief.values.size())) {
     return InvalidArgument("the belief has the wrong number of entries for the link's linkages");
   }
-  const auto is_weight = [](double x) { return x >= 0 && x <= std::numeric_limits<double>::max(); };
-  if (!std::ranges::all_of(belief.values, is_weight)) {
+  if (!AreWeights(belief.values)) {
     return InvalidArgument("the belief has an entry that is negative or not finite");
   }
   const auto is_power = [](int64_t power) { return -kMaxPower <= power && power <= kMaxPower; };
