@@ -41,6 +41,16 @@ def owner(system, name, *words, **options):
     return agent(*words, "--system", system, "--agent", name, **options)
 
 
+def environment():
+    """Ours, with the programs on the PATH."""
+    return os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"}
+
+
+def shell(commands, folder):
+    """Runs commands as a user would type them, and returns their output."""
+    return execute("/bin/sh", "-ec", commands, cwd=folder, env=environment()).stdout
+
+
 def lines(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
 

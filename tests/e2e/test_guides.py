@@ -1,6 +1,5 @@
 """Follows the vendor's and the integrator's guides, over mutual TLS on loopback."""
 
-import os
 import re
 import shutil
 import socket
@@ -8,7 +7,18 @@ import subprocess
 from contextlib import ExitStack
 
 import pytest
-from programs import BIN, EXAMPLES, PATIENCE, ROOT, agent, line, observed, sepset, wait_until
+from programs import (
+    EXAMPLES,
+    PATIENCE,
+    ROOT,
+    agent,
+    environment,
+    line,
+    observed,
+    sepset,
+    shell,
+    wait_until,
+)
 
 NEIGHBOUR = {"adder": "display", "display": "adder"}
 
@@ -25,7 +35,6 @@ class Reader:
             for heading, body in sections
         }
         self.unread = {heading for heading, blocks in self.blocks.items() if blocks}
-        self.environment = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"}
         self.folder = folder
         self.daemon = None
         folder.mkdir()
@@ -40,7 +49,7 @@ class Reader:
             elif language == "text":
                 assert text in output
             else:
-                output += self.run(text)
+                output += shell(text, self.folder)
         return output
 
     def write(self, text):
@@ -50,24 +59,11 @@ class Reader:
         else:
             (self.folder / "system.yaml").write_text(text)
 
-    def run(self, commands):
-        done = subprocess.run(
-            ["sh", "-ec", commands],
-            cwd=self.folder,
-            env=self.environment,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE,
-            check=False,
-        )
-        assert done.returncode == 0, f"{commands}{done.stderr}"
-        return done.stdout
-
     def restart(self):
         self.stop()
         self.unread.discard("Start the agent")
         [(_, command)] = self.blocks["Start the agent"]
-        self.daemon = subprocess.Popen(command.split(), cwd=self.folder, env=self.environment)
+        self.daemon = subprocess.Popen(command.split(), cwd=self.folder, env=environment())
         wait_until(
             lambda: self.daemon.poll() is not None or self.ask("status", None).returncode == 0
         )

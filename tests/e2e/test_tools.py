@@ -157,7 +157,7 @@ def test_sensing_agents_that_may_disagree_are_not_shown_as_one(tmp_path):
     system = shutil.copytree(EXAMPLES / "sensor-field", tmp_path / "field") / "system.yaml"
     assert line(run(system, "--json", "--next-test", "storm"))["target_bits"] > 0.01
     system.write_text(system.read_text().replace("sensing:", "sensing:\n  forward: own"))
-    assert "all the data" in run(system, "--next-test", "storm", status=1).stderr
+    assert "different data" in run(system, "--next-test", "storm", status=1).stderr
     cells = dict(zip(*rows(run(system, "--csv", "--mpe", "--query", "storm")), strict=True))
     assert cells["log_evidence"] == "" and {"P(east/storm=no)", "P(west/storm=no)"} < set(cells)
 
