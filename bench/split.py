@@ -1,6 +1,6 @@
 """Splits each network in a folder, and holds the system against the whole network.
 
-    bench/split.py FOLDER [--agents 2 4 8] [--sepset build/bin/sepset]
+    python3 -m bench.split FOLDER [--agents 2 4 8] [--sepset build/bin/sepset]
 
 Table entries are those that `sepset triangulate` reports, so they come from the agents' own
 cooperative triangulation. Answers are compared on the cases.csv beside a network, or else without

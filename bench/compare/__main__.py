@@ -10,6 +10,7 @@ import argparse
 import json
 import sys
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
 import pyagrum as gum
@@ -68,7 +69,7 @@ def main() -> None:
         if section in results:
             print(f"## {section}\n\n{report.markdown(results[section])}\n")
     if arguments.plot:
-        report.plot(results, f"pyAgrum {gum.__version__}", arguments.plot)
+        report.plot(results, f"pyAgrum {version('pyagrum')}", arguments.plot)
 
 
 if __name__ == "__main__":

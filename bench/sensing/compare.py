@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Section 4 of Carver's paper, on real daemons whose links are slow.
 
 All stations get their readings at once. A scheme is done when each station's posterior for its own
@@ -19,9 +18,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from field import PRIOR, Field, await_socket, process, run, write_yaml
-from plot import Trial, plot
-from slow_link import SlowLinks
+
+from bench.sensing.field import PRIOR, Field, await_socket, process, run, write_yaml
+from bench.sensing.plot import Trial, plot
+from bench.sensing.slow_link import SlowLinks
 
 BRANCHING, DEPTH, EVENTS, SENSORS = 3, 2, 8, 4
 AGENTS = (BRANCHING ** (DEPTH + 1) - 1) // (BRANCHING - 1)

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Times a stream of readings into one agent that stores them, and is queried meanwhile."""
 
 import argparse
@@ -10,7 +9,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from field import Field, await_socket, process, run, write_yaml
+
+from bench.sensing.field import Field, await_socket, process, run, write_yaml
 
 
 def main() -> None:

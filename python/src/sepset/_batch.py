@@ -19,8 +19,7 @@ from ._names import Names, Variable, index_of
 from ._sensing import Interpretation
 from .v1 import owner_pb2
 
-# A piece of a batch is large enough to pay for its calls, and within what an agent takes. The
-# figures are those of coordinator/batch/batch.cc.
+# A piece of a batch is large enough to pay for its calls, and within what an agent takes.
 _WORK = 5e8
 _NUMBERS = 1 << 19
 _MAX_NUMBERS = 1 << 24
