@@ -160,6 +160,10 @@ int RunCommandLine(std::string_view program, std::string_view description,
     return kExitUsage;
   }
   const std::string_view name = argv[1];
+  if (name == "help" && argc == 3) {
+    const char* const turned[] = {argv[0], argv[2], "--help"};
+    return RunCommandLine(program, description, commands, argc, turned);
+  }
   if (name == "--help" || name == "-h" || name == "help") {
     std::fputs(ProgramHelp(program, description, commands).c_str(), stdout);
     return 0;

@@ -1,7 +1,9 @@
 #include <fcntl.h>
 
 #include <atomic>
+#include <map>
 
+#include "common/base/text.h"
 #include "common/cli/csv_format.h"
 #include "common/cli/json.h"
 #include "common/model/case_reader.h"
@@ -32,8 +34,14 @@ struct RunFlags : CompileFlags {
 // The evidence on the command line, as one case.
 absl::StatusOr<Cases> GivenEvidence(const RunFlags& flags, const Vocabulary& vocabulary) {
   Cases given;
+  std::map<VariableId, int> states;
   for (const std::string& text : flags.observations) {
-    SEPSET_ASSIGN_OR_RETURN(given.findings.emplace_back(), vocabulary.ParseFinding(text));
+    SEPSET_ASSIGN_OR_RETURN(const Finding finding, vocabulary.ParseFinding(text));
+    if (states.try_emplace(finding.variable, finding.state).first->second != finding.state) {
+      return InvalidArgument("the evidence is impossible: {} is observed in two states",
+                             Quoted(vocabulary.Label(finding.variable)));
+    }
+    given.findings.push_back(finding);
   }
   for (const std::string& text : flags.likelihoods) {
     SEPSET_ASSIGN_OR_RETURN(given.likelihoods.emplace_back(), vocabulary.ParseLikelihood(text));

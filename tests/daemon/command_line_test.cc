@@ -93,6 +93,8 @@ TEST_F(CommandLine, HelpShowsExamples) {
   EXPECT_THAT(output_, HasSubstr("Usage: tool go [OPTIONS] FILE [VAR...]"));
   EXPECT_THAT(output_, HasSubstr("--see VAR=STATE"));
   EXPECT_THAT(output_, HasSubstr("tool go here"));
+  EXPECT_EQ(Run({"help", "go"}), 0);
+  EXPECT_THAT(output_, HasSubstr("--see VAR=STATE"));
   EXPECT_EQ(Run({"--version"}), 0);
   EXPECT_EQ(output_, fmt::format("tool {}\n", Version()));
 }

@@ -100,6 +100,7 @@ def test_a_faulty_row_comes_after_the_answers_above_it(pump, tmp_path):
     ("words", "message"),
     [
         (["--observe", "seal=good", "--observe", "leak=yes"], "the evidence is impossible"),
+        (["--observe", "seal=good", "--observe", "seal=worn"], "is observed in two states"),
         (["--observe", "sael=good"], 'did you mean "seal"'),
         (["--query", "laek"], 'did you mean "leak"'),
         (["--root", "pmup"], 'did you mean "pump"'),
