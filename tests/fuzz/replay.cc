@@ -6,7 +6,7 @@
 
 #include "tests/fuzz/support.h"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   if (argc != 2) return 2;
   int count = 0;
   for (const auto& entry : std::filesystem::directory_iterator(argv[1])) {
@@ -17,4 +17,7 @@ int main(int argc, char** argv) {
     ++count;
   }
   return count > 0 ? 0 : 1;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }
