@@ -104,7 +104,16 @@ def short(bench: Bench, subject: Subject) -> Row | None:
 
 
 def cold(bench: Bench, subject: Subject) -> Row:
-    case = bench.sample(subject, 1)
+    """The two kinds of case prune a network very differently, so this gives the worse ratio."""
+    header, *cases = bench.sample(subject, 2).read_text().splitlines(keepends=True)
+    rows = []
+    for case in cases:
+        (file := bench.scratch / "case.csv").write_text(header + case)
+        rows.append(cold_case(bench, subject, file))
+    return min(rows, key=lambda row: row["times faster"] or math.inf)
+
+
+def cold_case(bench: Bench, subject: Subject, case: Path) -> Row:
     theirs = []
     for engine in ENGINES:
         peer = Peer(subject.whole, case, engine, threads=0)  # Its default.

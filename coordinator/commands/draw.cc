@@ -65,7 +65,7 @@ absl::StatusOr<v1::DescribeResponse> DescribeModel(const DrawFlags& flags, const
                     Suggest(flags.agent, names));
   }
   SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(system, flags.root));
-  SEPSET_ASSIGN_OR_RETURN(const auto fleet, StartInProcess(system, flags.timeout));
+  SEPSET_ASSIGN_OR_RETURN(const auto fleet, StartInProcess(system, {.timeout = flags.timeout}));
   Progress progress;
   SEPSET_RETURN_IF_ERROR(
       CompileSystem(*fleet, tree, flags.Compilation(CompileOptions::Goal::kTrees, progress))

@@ -55,7 +55,7 @@ std::string FreeAgentName(const std::string& wanted, std::set<std::string>& take
 
 absl::Status VerifyModels(const System& system) {
   SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(system));
-  SEPSET_ASSIGN_OR_RETURN(const auto fleet, StartInProcess(system, Fleet::Options().timeout));
+  SEPSET_ASSIGN_OR_RETURN(const auto fleet, StartInProcess(system, {}));
   return CompileSystem(*fleet, tree, {.goal = CompileOptions::Goal::kVerified}).status();
 }
 

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/cli/csv_format.h"
 #include "common/cli/json.h"
+#include "common/model/absorb.h"
 #include "common/model/case_reader.h"
 #include "coordinator/batch/batch.h"
 #include "coordinator/batch/case_stream.h"
@@ -60,6 +61,28 @@ Cases WithGiven(Cases cases, const Cases& given) {
     joined.EndCase();
   }
   return joined;
+}
+
+// The findings that hold in every case. Faults in them are reported when they are entered.
+std::vector<Finding> FixedFindings(const RunFlags& flags, const Vocabulary& vocabulary) {
+  // One case may have a title above it and empty rows below. A pipe counts as many, and stays
+  // unread.
+  constexpr double kLinesOfOneCase = 30;
+  const Cases given = GivenEvidence(flags, vocabulary).value_or(Cases());
+  if (flags.cases.empty() || EstimateCaseCount(flags.cases) > kLinesOfOneCase)
+    return given.findings;
+  const absl::StatusOr<Cases> only = ReadSingleCase(flags.cases, vocabulary);
+  return only.ok() ? WithGiven(*only, given).findings : given.findings;
+}
+
+Fleet::Options FleetFor(const RunFlags& flags, const System& system) {
+  Fleet::Options options = flags.FleetOptions();
+  // A diagnosis also asks about other evidence.
+  if (system.sensing || flags.diagnosis.wanted()) return options;
+  options.adapt_lone_model = [&flags](std::string_view agent, Model& model) {
+    AbsorbFindings(FixedFindings(flags, Vocabulary(model, agent)), model);
+  };
+  return options;
 }
 
 // A compiled system that this process owns, and what the user wants of it.
@@ -187,7 +210,8 @@ absl::Status Run(const RunFlags& flags) {
   std::optional<ThreadLimit> limit(flags.threads);
   Progress progress;
   progress.Set("starting the agents");
-  SEPSET_ASSIGN_OR_RETURN(const auto fleet, Fleet::Start(std::move(system), flags.FleetOptions()));
+  const Fleet::Options start = FleetFor(flags, system);
+  SEPSET_ASSIGN_OR_RETURN(const auto fleet, Fleet::Start(std::move(system), start));
 
   CompileOptions options = flags.Compilation(CompileOptions::Goal::kEngines, progress);
   if (fleet->owner() != nullptr) {

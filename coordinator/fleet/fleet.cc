@@ -69,7 +69,7 @@ absl::StatusOr<std::unique_ptr<Fleet>> Fleet::Start(System system, const Options
                            options.file.string());
   }
   if (options.in_process || system.agents.front().model == options.file) {
-    return StartInProcess(std::move(system), options.timeout);
+    return StartInProcess(std::move(system), options);
   }
   SEPSET_ASSIGN_OR_RETURN(auto cluster, LocalCluster::Start(system, {.threads = options.threads}));
   auto fleet = std::make_unique<DaemonFleet>(std::move(system), options.timeout);

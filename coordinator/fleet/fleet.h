@@ -4,12 +4,14 @@
 #include <absl/time/clock.h>
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <numeric>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "common/model/model.h"
 #include "common/rpc/transport.h"
 #include "common/topology/system.h"
 
@@ -26,6 +28,8 @@ class Fleet {
     std::filesystem::path key;
     std::filesystem::path certificate;
     absl::Duration timeout = absl::Minutes(10);  // Of each call.
+    // May change the model of a system of one, before its agent takes it in this process.
+    std::function<void(std::string_view agent, Model& model)> adapt_lone_model;
   };
 
   // Starts throwaway agents for a local system, which end with the fleet, and connects to any

@@ -28,11 +28,11 @@ class InProcessFleet : public Fleet {
   InProcessFleet(System system, absl::Duration timeout)
       : Fleet(std::move(system), timeout), members_(size()) {}
 
-  absl::Status Load() {
+  absl::Status Load(const Options& options) {
     std::vector<Policy> policies = LocalPolicies(system());
     std::vector<absl::Status> failures(size());
     tbb::parallel_for(0, size(), [&](int agent) {
-      failures[agent] = Load(agent, std::move(policies[agent]));
+      failures[agent] = Load(agent, std::move(policies[agent]), options);
       if (size() > 1) failures[agent] = WithContext(name(agent), failures[agent]);
     });
     for (int agent = 0; agent < size(); ++agent) directory_[name(agent)] = &members_[agent].router;
@@ -51,11 +51,12 @@ class InProcessFleet : public Fleet {
     Router router;
   };
 
-  absl::Status Load(int agent, Policy policy) {
+  absl::Status Load(int agent, Policy policy, const Options& options) {
     Member& member = members_[agent];
     member.peers = std::make_unique<MemoryTransport>(&directory_,
                                                      Caller{Caller::Role::kNeighbour, name(agent)});
     SEPSET_ASSIGN_OR_RETURN(Model model, ReadModel(system().agents[agent].model));
+    if (size() == 1 && options.adapt_lone_model) options.adapt_lone_model(name(agent), model);
     SEPSET_ASSIGN_OR_RETURN(
         member.agent,
         Agent::Create(std::move(model), {name(agent), std::move(policy), member.peers.get()}));
@@ -72,9 +73,10 @@ class InProcessFleet : public Fleet {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Fleet>> StartInProcess(System system, absl::Duration timeout) {
-  auto fleet = std::make_unique<InProcessFleet>(std::move(system), timeout);
-  SEPSET_RETURN_IF_ERROR(fleet->Load());
+absl::StatusOr<std::unique_ptr<Fleet>> StartInProcess(System system,
+                                                      const Fleet::Options& options) {
+  auto fleet = std::make_unique<InProcessFleet>(std::move(system), options.timeout);
+  SEPSET_RETURN_IF_ERROR(fleet->Load(options));
   return fleet;
 }
 

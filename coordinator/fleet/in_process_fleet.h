@@ -8,6 +8,6 @@
 namespace sepset {
 
 // `system` must be local.
-absl::StatusOr<std::unique_ptr<Fleet>> StartInProcess(System system, absl::Duration timeout);
+absl::StatusOr<std::unique_ptr<Fleet>> StartInProcess(System system, const Fleet::Options& options);
 
 }  // namespace sepset

@@ -1,6 +1,7 @@
 """`sepset run` and `sepset triangulate`, against the fixed interface."""
 
 import gzip
+import itertools
 import math
 import os
 
@@ -145,3 +146,25 @@ def test_triangulate_passes_fill_ins_along(method):
 def test_people_get_tables():
     assert "faulty  0.9607" in sepset("run", CIRCUIT, *EVIDENCE, "--query", "carry_gate").stdout
     assert "table entries" in sepset("triangulate", CIRCUIT).stdout
+
+
+def test_findings_known_in_advance_bring_a_huge_network_within_reach(tmp_path):
+    """Each pair of 50 causes has a child, so the only junction tree has 2^50 entries."""
+    causes = [f"c{i}" for i in range(50)]
+    pairs = list(itertools.combinations(causes, 2))
+    names = causes + [a + b for a, b in pairs]
+    rows = "(n, n) 0.9, 0.1; (n, y) 0.8, 0.2; (y, n) 0.7, 0.3; (y, y) 0.6, 0.4;"
+    (model := tmp_path / "dense.bif").write_text(
+        "network dense {}\n"
+        + "".join(f"variable {name} {{ type discrete [2] {{ n, y }}; }}\n" for name in names)
+        + "".join(f"probability ({cause}) {{ table 0.5, 0.5; }}\n" for cause in causes)
+        + "".join(f"probability ({a}{b} | {a}, {b}) {{ {rows} }}\n" for a, b in pairs)
+    )
+    assert "memory" in sepset("run", model, status=1).stderr
+
+    (case := tmp_path / "case.csv").write_text(",".join(causes[2:]) + "\n" + ",".join("y" * 48))
+    answer = line(sepset("run", model, "--cases", case, "--observe", "c1=n", "--json"))
+    assert answer["log_evidence"] == pytest.approx(49 * math.log(0.5))
+    marginals = answer["agents"]["dense"]["marginals"]
+    due = {"c0c1": 0.2, "c0c2": 0.3, "c1c2": 0.2, "c2c3": 0.4}
+    assert {name: marginals[name]["y"] for name in due} == pytest.approx(due)

@@ -1,5 +1,5 @@
 find_package(ZLIB REQUIRED)
 
 sepset_test(model
-  SOURCES bif_test.cc cases_test.cc formats_test.cc vocabulary_test.cc
+  SOURCES absorb_test.cc bif_test.cc cases_test.cc formats_test.cc vocabulary_test.cc
   LIBRARIES sepset_model ZLIB::ZLIB)
