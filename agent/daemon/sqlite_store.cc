@@ -104,7 +104,7 @@ class SqliteStore : public Store {
     SEPSET_RETURN_IF_ERROR(Explain(folder_, Read(state)));
     state.incarnation = incarnation_;
     // On a full disk the evidence can still be queried. Every flushed save records the incarnation.
-    const absl::Status recorded = Save(Durability::kFlushed, absl::OkStatus);
+    absl::Status recorded = Save(Durability::kFlushed, absl::OkStatus);
     if (absl::IsDataLoss(recorded)) return recorded;
     return state;
   }
