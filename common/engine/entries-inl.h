@@ -29,6 +29,9 @@ struct Doubles {
   static constexpr size_t kStride = hn::MaxLanes(Tag());
   static constexpr size_t kParts = kLanes / kStride;
 
+  // GCC would compile an implicit one without this target, and so fail to inline NEON's.
+  HWY_INLINE Doubles() {}
+
   static HWY_INLINE Doubles Of(double value) {
     Doubles all;
     SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) all.parts[i] = hn::Set(Tag(), value);
