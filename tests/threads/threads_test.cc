@@ -194,7 +194,7 @@ TEST(Threads, SensingAgentsEndUpExact) {
 TEST(Threads, BatchesSideBySideAnswerAsEachDoesAlone) {
   for (const char* file : {EXAMPLES "/circuit/system.yaml", EXAMPLES "/sensor-field/system.yaml"}) {
     SCOPED_TRACE(file);
-    const auto fleet = Value(StartInProcess(Value(ReadSystem(file)), absl::Hours(1)));
+    const auto fleet = Value(StartInProcess(Value(ReadSystem(file)), {.timeout = absl::Hours(1)}));
     const RootedTree tree = Value(HangHypertree(fleet->system()));
     ASSERT_OK(CompileSystem(*fleet, tree, {.expected_cases = 100}));
     const Catalogue catalogue(Value(DescribeAgents(*fleet)));
