@@ -48,6 +48,16 @@ void WithCount(int count, Function function) {
 // Large tables are in main memory, and visited out of order.
 constexpr size_t kPrefetchSlots = 16;
 
+void WriteWide(Wide number, size_t at, Belief& belief) {
+  const int64_t exponent = Exponent(number);
+  if (exponent < kLeastPlainExponent) {
+    belief.exponents.resize(belief.values.size());
+    belief.exponents[at] = exponent;
+    number = Shift(number, -exponent);
+  }
+  belief.values[at] = ToDouble(number);
+}
+
 // Counts the set bits before indices that never decrease.
 class RankCounter {
  public:
@@ -195,7 +205,7 @@ void BeliefLayout::Read(const Belief& belief, std::span<const int> ranks, int li
         if constexpr (std::is_same_v<Number, double>) {
           std::memcpy(to, from, count * sizeof(double));
         } else {
-          *to = Number(*from);
+          for (size_t i = 0; i < count; ++i) to[i] = Number(from[i]);
         }
         if (exponents == nullptr || !listed) continue;
         for (size_t i = 0; i < count; ++i) to[i] = Shift(to[i], exponents[at + i]);
@@ -216,25 +226,19 @@ void BeliefLayout::Write(const Number* table, int linkage, Block block, Belief& 
   double* const values = belief.values.data();
   ForEachRun(belief, block, [&](Run run) {
     const size_t first = run.start + linkages_[linkage].first_slot * run.stride;
-    WithCount(
-        run.count, [&, values, table, positions, block, run, first]([[maybe_unused]] auto count) {
-          const auto entry = [=](size_t slot) {
-            return table + size_t{positions[slot]} * block.lanes + run.lane;
-          };
-          for (size_t slot = 0, at = first; slot < positions.size(); ++slot, at += run.stride) {
-            __builtin_prefetch(entry(std::min(slot + kPrefetchSlots, positions.size() - 1)));
-            const Number* const from = entry(slot);
-            if constexpr (std::is_same_v<Number, double>) {
-              std::memcpy(values + at, from, count * sizeof(double));
-            } else if (const int64_t exponent = Exponent(*from); exponent >= kLeastPlainExponent) {
-              values[at] = ToDouble(*from);
-            } else {
-              belief.exponents.resize(belief.values.size());
-              belief.exponents[at] = exponent;
-              values[at] = ToDouble(Shift(*from, -exponent));
-            }
-          }
-        });
+    WithCount(run.count, [=, &belief](auto count) {
+      const auto entry = [=](size_t slot) {
+        return table + size_t{positions[slot]} * block.lanes + run.lane;
+      };
+      for (size_t slot = 0, at = first; slot < positions.size(); ++slot, at += run.stride) {
+        __builtin_prefetch(entry(std::min(slot + kPrefetchSlots, positions.size() - 1)));
+        if constexpr (std::is_same_v<Number, double>) {
+          std::memcpy(values + at, entry(slot), count * sizeof(double));
+        } else {
+          for (size_t i = 0; i < count; ++i) WriteWide(entry(slot)[i], at + i, belief);
+        }
+      }
+    });
   });
 }
 

@@ -19,8 +19,8 @@ struct Block {
   int lanes;
 };
 
-// A slot is an entry of a belief that is live. At all others this
-// subnet's own factors are zero, so what it sends is zero and what it receives does not matter.
+// A slot is an entry of a belief that is live. At all others this subnet's own factors are zero, so
+// what it sends is zero and what it receives does not matter.
 class BeliefLayout {
  public:
   struct Linkage {

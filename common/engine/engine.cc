@@ -19,7 +19,7 @@ namespace {
 constexpr size_t kMaxWaiting = 8;
 constexpr size_t kMaxWaitingBytes = size_t{64} << 20;
 
-// Answers in doubles, and again in wide numbers for just the cases that need them.
+// Answers in doubles, and again in wide numbers for just the blocks of cases that need them.
 class Evaluator {
  public:
   Evaluator(const Plan& plan, const Placement& placement, int max_lanes)
@@ -36,19 +36,12 @@ class Evaluator {
     const int lanes = std::min<int>(max_lanes_, std::bit_ceil<unsigned>(cases));
     Job job(plan_, question);
     job.use_threads = cases < kBeliefGroup;
-    std::vector<int> suspects;
     for (int first = 0; first < cases; first += lanes) {
       const Block block = {first, std::min(lanes, cases - first), lanes};
-      if (narrow_.Run(block, job)) continue;
-      for (int lane = 0; lane < block.count; ++lane) suspects.push_back(first + lane);
+      if (!narrow_.Run(block, job)) RunWide(block, job);
     }
-    // The processor's flags do not say which lane raised them.
-    for (const int index : suspects) {
-      const Block alone = {index, 1, 1};
-      if (lanes > 1 && narrow_.Run(alone, job)) continue;
-      if (!wide_.has_value()) wide_.emplace(plan_, placement_, 1);
-      wide_->Run(alone, job);
-    }
+    // Few batches need these tables, and the next agent in the process can use their memory.
+    if (placement_.reuses_memory) wide_.reset();
     return std::move(job).Finish(plan_);
   }
 
@@ -59,6 +52,17 @@ class Evaluator {
   }
 
  private:
+  // The processor's flags do not say which lane raised them, so all run again. Half as many lanes
+  // take the same memory.
+  void RunWide(Block block, Job& job) {
+    const int most = std::max(1, max_lanes_ / 2);
+    if (!wide_.has_value()) wide_.emplace(plan_, placement_, most);
+    const int lanes = std::min(block.lanes, most);
+    for (int lane = 0; lane < block.count; lane += lanes) {
+      wide_->Run({block.first + lane, std::min(lanes, block.count - lane), lanes}, job);
+    }
+  }
+
   const Plan& plan_;
   const Placement& placement_;
   const int max_lanes_;

@@ -8,7 +8,7 @@
 
 #include <hwy/highway.h>
 
-#include <algorithm>
+#include <bit>
 
 #include "common/engine/belief.h"
 #include "common/engine/wide.h"
@@ -79,21 +79,103 @@ struct Doubles {
   hn::Vec<Tag> parts[kParts];
 };
 
-// The same for a table of wide numbers.
-struct OneWide {
+// The same for a table of wide numbers. In registers a mantissa may stray from [1, 2) by as much as
+// one step's sums and products take it. Powers of two are exact, so these round as doubles do.
+template <int kLaneCount>
+struct Wides {
   using Number = Wide;
-  static constexpr size_t kLanes = 1;
+  using Tag = hn::CappedTag<double, kLaneCount>;
+  using Vector = hn::Vec<Tag>;
+  static constexpr size_t kLanes = kLaneCount;
+  static constexpr size_t kStride = hn::MaxLanes(Tag());
+  static constexpr size_t kParts = kLanes / kStride;
 
-  static OneWide Of(double value) { return {Wide(value)}; }
-  static OneWide Load(const Wide* entry) { return {*entry}; }
-  void Store(Wide* entry) const { *entry = value; }
-  void Multiply(OneWide a) { value = value * a.value; }
-  void AddProduct(OneWide a, OneWide b) { value = value + a.value * b.value; }
-  void Maximise(OneWide a) { value = std::max(value, a.value); }
-  void DivideUnlessZero(OneWide a) { value = a.value == Wide() ? value : value / a.value; }
-  static bool HasDrifted() { return false; }
+  HWY_INLINE Wides() {}
 
-  Wide value;
+  static HWY_INLINE Wides Of(double value) {
+    const Wide wide(value);
+    Wides all;
+    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) {
+      all.mantissas[i] = hn::Set(Tag(), wide.mantissa);
+      all.exponents[i] = hn::Set(Tag(), wide.exponent);
+    }
+    return all;
+  }
+  static HWY_INLINE Wides Load(const Wide* entry) {
+    Wides all;
+    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) {
+      hn::LoadInterleaved2(Tag(), &entry[i * kStride].mantissa, all.mantissas[i], all.exponents[i]);
+    }
+    return all;
+  }
+  HWY_INLINE void Store(Wide* entry) const {
+    const Tag tag;
+    const Vector whole = hn::Set(tag, kWhole);
+    const Vector mask = hn::Set(tag, std::bit_cast<double>(kMantissaMask));
+    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) {
+      const auto biased = hn::ShiftRight<kMantissaBits>(hn::BitCast(Bits(), mantissas[i]));
+      const Vector carry =
+          hn::Sub(hn::Or(hn::BitCast(tag, biased), whole), hn::Set(tag, kWhole + kExponentBias));
+      const auto zero = hn::Eq(mantissas[i], hn::Zero(tag));
+      hn::StoreInterleaved2(
+          hn::IfThenZeroElse(zero, hn::Or(hn::And(mantissas[i], mask), hn::Set(tag, 1))),
+          hn::IfThenElse(zero, hn::Set(tag, Wide::kExponentOfZero), hn::Add(exponents[i], carry)),
+          tag, &entry[i * kStride].mantissa);
+    }
+  }
+  HWY_INLINE void Multiply(const Wides& a) {
+    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) {
+      mantissas[i] = hn::Mul(mantissas[i], a.mantissas[i]);
+      exponents[i] = hn::Add(exponents[i], a.exponents[i]);
+    }
+  }
+  HWY_INLINE void AddProduct(const Wides& a, const Wides& b) {
+    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) {
+      const Vector factor = Align(i, a.mantissas[i], hn::Add(a.exponents[i], b.exponents[i]));
+      mantissas[i] = hn::MulAdd(factor, b.mantissas[i], mantissas[i]);
+    }
+  }
+  HWY_INLINE void Maximise(const Wides& a) {
+    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) {
+      const Vector other = Align(i, a.mantissas[i], a.exponents[i]);
+      mantissas[i] = hn::Max(mantissas[i], other);
+    }
+  }
+  HWY_INLINE void DivideUnlessZero(const Wides& a) {
+    SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) {
+      const auto zero = hn::Eq(a.mantissas[i], hn::Zero(Tag()));
+      mantissas[i] = hn::Div(mantissas[i], hn::IfThenElse(zero, hn::Set(Tag(), 1), a.mantissas[i]));
+      exponents[i] = hn::Sub(exponents[i], hn::IfThenZeroElse(zero, a.exponents[i]));
+    }
+  }
+  static HWY_INLINE bool HasDrifted() { return false; }
+
+  Vector mantissas[kParts];
+  Vector exponents[kParts];
+
+ private:
+  using Bits = hn::RebindToUnsigned<Tag>;
+  // Added to a small whole number, this leaves it in the low bits of the double.
+  static constexpr double kWhole = 0x1p52;
+  // A term that much smaller than another is lost in rounding anyway.
+  static constexpr double kLeastPower = -256;
+
+  // `power` is not positive.
+  static HWY_INLINE Vector Shrink(Vector mantissa, Vector power) {
+    const Tag tag;
+    const Vector biased =
+        hn::Add(hn::Max(power, hn::Set(tag, kLeastPower)), hn::Set(tag, kWhole + kExponentBias));
+    const auto factor = hn::ShiftLeft<kMantissaBits>(hn::BitCast(Bits(), biased));
+    return hn::Mul(mantissa, hn::BitCast(tag, factor));
+  }
+
+  // Brings part `i` and another number to the larger exponent, and returns the other's mantissa.
+  HWY_INLINE Vector Align(size_t i, Vector mantissa, Vector exponent) {
+    const Vector larger = hn::Max(exponents[i], exponent);
+    mantissas[i] = Shrink(mantissas[i], hn::Sub(exponents[i], larger));
+    exponents[i] = larger;
+    return Shrink(mantissa, hn::Sub(exponent, larger));
+  }
 };
 
 template <Semiring kSemiring, typename Entry>

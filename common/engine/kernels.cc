@@ -5,8 +5,6 @@
 #include <type_traits>
 #include <utility>
 
-#include "common/engine/wide.h"
-
 // Vectors without a fixed size cannot be array elements. The x86 targets left out would lengthen
 // the build for processors that are rare.
 #define HWY_DISABLED_TARGETS \
@@ -310,17 +308,16 @@ Kernels<typename Entry::Number> KernelsOf(Semiring semiring) {
                                     : Gather<Entry, Semiring::kMax>(kInputs);
 }
 
-template <int kLanes = kMaxLanes>
-Kernels<double> KernelsUpTo(int lanes, Semiring semiring) {
+template <template <int> typename Entry, int kLanes>
+Kernels<typename Entry<1>::Number> KernelsUpTo(int lanes, Semiring semiring) {
   if constexpr (kLanes > 1) {
-    if (lanes < kLanes) return KernelsUpTo<kLanes / 2>(lanes, semiring);
+    if (lanes < kLanes) return KernelsUpTo<Entry, kLanes / 2>(lanes, semiring);
   }
-  return KernelsOf<Doubles<kLanes>>(semiring);
+  return KernelsOf<Entry<kLanes>>(semiring);
 }
 
-[[maybe_unused]] Kernels<double> FindKernels(int lanes, Semiring semiring) {
-  return KernelsUpTo(lanes, semiring);
-}
+[[maybe_unused]] constexpr InstructionSet kInstructionSet = {
+    HWY_TARGET, KernelsUpTo<Doubles, kMaxLanes>, KernelsUpTo<Wides, kMaxWideLanes>};
 
 }  // namespace
 }  // namespace sepset::inference::HWY_NAMESPACE
@@ -330,25 +327,25 @@ HWY_AFTER_NAMESPACE();
 namespace sepset::inference {
 
 // Highway's own dispatch is in its shared library, which in version 1.0 spends 3 ms on timing the
-// clock whenever a process starts.
+// clock whenever a process starts. Its targets also name AES, CLMUL and F16C, which no kernel uses.
 std::vector<InstructionSet>& InstructionSets() {
   static std::vector<InstructionSet> sets = [] {
     std::vector<InstructionSet> found;
 #if HWY_ARCH_X86
-    [[maybe_unused]] const bool avx2 = __builtin_cpu_supports("avx2") &&
-                                       __builtin_cpu_supports("fma") &&
-                                       __builtin_cpu_supports("bmi2");
+    [[maybe_unused]] const bool avx2 =
+        __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+        __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
 #endif
 #if HWY_TARGETS & HWY_AVX3
-    if (avx2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512bw")) {
-      found.push_back({"AVX-512", N_AVX3::FindKernels});
+    if (avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
+      found.push_back(N_AVX3::kInstructionSet);
     }
 #endif
 #if HWY_TARGETS & HWY_AVX2
-    if (avx2) found.push_back({"AVX2", N_AVX2::FindKernels});
+    if (avx2) found.push_back(N_AVX2::kInstructionSet);
 #endif
-    found.push_back({"baseline", HWY_STATIC_DISPATCH(FindKernels)});
+    found.push_back(HWY_STATIC_DISPATCH(kInstructionSet));
     return found;
   }();
   return sets;
@@ -356,12 +353,12 @@ std::vector<InstructionSet>& InstructionSets() {
 
 template <>
 Kernels<double> KernelsFor(int lanes, Semiring semiring) {
-  return InstructionSets().front().kernels(lanes, semiring);
+  return InstructionSets().front().doubles(lanes, semiring);
 }
 
 template <>
-Kernels<Wide> KernelsFor(int /*lanes*/, Semiring semiring) {
-  return HWY_STATIC_DISPATCH(KernelsOf)<HWY_STATIC_DISPATCH(OneWide)>(semiring);
+Kernels<Wide> KernelsFor(int lanes, Semiring semiring) {
+  return InstructionSets().front().wides(lanes, semiring);
 }
 
 }  // namespace sepset::inference

@@ -8,10 +8,12 @@
 
 #include "common/engine/belief.h"
 #include "common/engine/program.h"
+#include "common/engine/wide.h"
 
 namespace sepset::inference {
 
 inline constexpr int kMaxLanes = 16;
+inline constexpr int kMaxWideLanes = kMaxLanes / 2;
 
 // A table has one number for each lane in each entry: the entry is slower and the lane faster.
 template <typename Number>
@@ -55,14 +57,15 @@ struct Kernels {
 };
 
 struct InstructionSet {
-  const char* name;
-  Kernels<double> (*kernels)(int lanes, Semiring semiring);
+  int64_t target;  // Highway's number for it.
+  Kernels<double> (*doubles)(int lanes, Semiring semiring);
+  Kernels<Wide> (*wides)(int lanes, Semiring semiring);
 };
 
 // Those that this processor has. The first is the fastest, and is used; only tests reorder them.
 std::vector<InstructionSet>& InstructionSets();
 
-// Number is double, with a power of two up to kMaxLanes as `lanes`, or Wide with one lane.
+// Number is double or Wide, and `lanes` a power of two.
 template <typename Number>
 Kernels<Number> KernelsFor(int lanes, Semiring semiring);
 

@@ -122,7 +122,7 @@ bool CheckMatrixProducts(int seed, bool sparse) {
 TEST(Batches, OnEveryInstructionSet) {
   std::vector<inference::InstructionSet>& sets = inference::InstructionSets();
   for (size_t turn = 0; turn < sets.size(); ++turn) {
-    SCOPED_TRACE(sets.front().name);
+    SCOPED_TRACE(sets.front().target);
     CheckBatches(15, 20, {.variables = 5, .links = 2, .zeros = 0.2});
     CheckBatches(5, 20, {.variables = 4, .links = 1, .max_exponent = 200});
     for (int seed = 0; seed < 200; ++seed) CheckMatrixProducts(seed, /*sparse=*/false);
