@@ -41,8 +41,9 @@ Remarks RemarksOn(const v1::Interpretation& interpretation) {
   for (const v1::Assignment& event : interpretation.events()) {
     events.emplace_back(event.variable(), event.state());
   }
-  return DescribeInterpretation(events, interpretation.probability(),
-                                DescribeCoverage(interpretation.coverage(), absl::Now()));
+  const Remarks best = DescribeInterpretation(events, interpretation.probability());
+  const Remarks coverage = DescribeCoverage(interpretation.coverage(), absl::Now());
+  return {.json = best.json + coverage.json, .text = best.text + coverage.text};
 }
 
 Remarks RemarksOn(const v1::QueryResponse& response) { return RemarksOnAny(response); }

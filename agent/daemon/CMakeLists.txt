@@ -17,4 +17,4 @@ pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull promet
 sepset_library(daemon
   SOURCES credentials.cc daemon.cc log.cc metrics.cc reporter.cc watch.cc
   PUBLIC sepset_agent_config sepset_agent_state sepset_grpc
-  PRIVATE sepset_agent sepset_cli sepset_model PkgConfig::prometheus spdlog::spdlog TBB::tbb)
+  PRIVATE sepset_agent sepset_cli sepset_model PkgConfig::prometheus spdlog::spdlog)

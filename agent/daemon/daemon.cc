@@ -1,7 +1,5 @@
 #include "agent/daemon/daemon.h"
 
-#include <oneapi/tbb/global_control.h>
-
 #include <future>
 #include <map>
 #include <mutex>
@@ -13,6 +11,7 @@
 #include "agent/daemon/reporter.h"
 #include "agent/daemon/sqlite_store.h"
 #include "agent/daemon/watch.h"
+#include "common/base/threads.h"
 #include "common/model/read_model.h"
 
 namespace sepset {
@@ -29,9 +28,7 @@ class GrpcDaemon : public Daemon {
  public:
   explicit GrpcDaemon(const AgentConfig& config) : config_(config), log_(config.name, config.log) {
     for (const auto& [name, neighbour] : config.neighbours) due_.try_emplace(name);
-    if (config.threads > 0) {
-      thread_limit_.emplace(tbb::global_control::max_allowed_parallelism, config.threads);
-    }
+    if (config.threads > 0) thread_limit_.emplace(config.threads);
   }
 
   ~GrpcDaemon() override {
@@ -208,7 +205,7 @@ class GrpcDaemon : public Daemon {
 
   const AgentConfig config_;
   const Log log_;
-  std::optional<tbb::global_control> thread_limit_;
+  std::optional<ThreadLimit> thread_limit_;
   Credentials credentials_;
   Changes changes_;
   std::map<std::string, Changes, std::less<>> due_;  // By neighbour, to wake its sender alone.

@@ -52,7 +52,7 @@ absl::Status Communication::Answer(int caller, const v1::CollectBeliefRequest& r
                                    v1::CollectBeliefResponse* response) {
   Collect(neighbourhood_.LinksBut(caller), deadline_);
   situation_.Regain(caller, request.held_version());
-  *response->mutable_report() = situation_.Reply(caller, request.held_version());
+  *response->mutable_report() = *std::move(situation_.Tell({caller}, /*only_changes=*/false)[0]);
   response->set_held_version(situation_.held_version(caller));
   return absl::OkStatus();
 }

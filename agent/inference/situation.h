@@ -62,7 +62,8 @@ class Situation {
 
   // The reports for some links. With `only_changes`, a link that has nothing to learn gets none.
   std::vector<std::optional<v1::Report>> Tell(const std::vector<int>& links, bool only_changes);
-  // The report for a neighbour that has called, and says which version it holds.
+  // The report for a neighbour that has called, and says which version it holds. A link that works
+  // only that way stays lost.
   v1::Report Reply(int link, uint64_t held_version);
   // Takes in a neighbour's report, unless it is late, or leaves out a belief that is not held.
   absl::Status Hear(int link, const v1::Report& report);

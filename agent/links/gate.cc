@@ -34,7 +34,8 @@ class Gate {
     const google::protobuf::Descriptor& type = *message.GetDescriptor();
     if (&type == Timestamp::descriptor()) return IsTime(static_cast<const Timestamp&>(message));
     for (int i = 0; i < type.field_count(); ++i) {
-      if (!Admits(message, *type.field(i))) return false;
+      const FieldDescriptor& field = *type.field(i);
+      if (!field.options().GetExtension(v1::bulk) && !Admits(message, field)) return false;
     }
     return true;
   }
@@ -49,8 +50,6 @@ class Gate {
           if (!Admits(reflection.GetRepeatedMessage(message, &field, i))) return false;
         }
         if (field.is_repeated() || !reflection.HasField(message, &field)) return true;
-        // Validated by the engine, which knows their shape, and too large to walk twice.
-        if (field.message_type() == v1::Belief::descriptor()) return true;
         return Admits(reflection.GetMessage(message, &field));
       case FieldDescriptor::CPPTYPE_STRING:
         for (int i = 0; i < count; ++i) {
@@ -62,11 +61,6 @@ class Gate {
                                  ? -std::numeric_limits<double>::infinity()
                                  : 0;
         const auto in_range = [&](double value) { return value >= least && value <= kLargest; };
-        // Reflection is slow over a list as long as this one.
-        if (const auto* vector = dynamic_cast<const v1::EventsVector*>(&message);
-            vector != nullptr && field.number() == v1::EventsVector::kLogLikelihoodsFieldNumber) {
-          return absl::c_all_of(vector->log_likelihoods(), in_range);
-        }
         for (int i = 0; i < count; ++i) {
           if (!in_range(reflection.GetRepeatedDouble(message, &field, i))) return false;
         }

@@ -21,9 +21,11 @@ struct DataVersion {
 // A version of one agent's data.
 struct Source {
   int agent = 0;  // Its place among all the agents, in name order.
-  DataVersion version;
-  absl::Time as_of;
   bool holds_back = false;
+  DataVersion version;
+  int64_t unix_nanos = 0;
+
+  absl::Time as_of() const { return absl::FromUnixNanos(unix_nanos); }
   friend bool operator==(const Source&, const Source&) = default;
 };
 

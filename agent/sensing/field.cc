@@ -1,10 +1,11 @@
 #include "agent/sensing/field.h"
 
 #include <absl/algorithm/container.h>
+#include <absl/strings/str_split.h>
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <functional>
 #include <utility>
 
 #include "agent/compile/interface_check.h"
@@ -31,30 +32,45 @@ std::vector<VariableId> EventsOf(const Neighbourhood& neighbourhood) {
   return events;
 }
 
+// They point into the settings.
+std::vector<std::string_view> AgentsOf(const v1::Sensing& settings) {
+  std::vector<std::string_view> agents;
+  for (const absl::string_view name : absl::StrSplit(settings.agents(), ' ')) {
+    agents.emplace_back(name.data(), name.size());
+  }
+  return agents;
+}
+
+// -1 if there is no such agent.
+int PlaceOf(std::span<const std::string_view> agents, std::string_view name) {
+  const auto found = std::ranges::lower_bound(agents, name);
+  return found != agents.end() && *found == name ? found - agents.begin() : -1;
+}
+
+bool HasBit(std::string_view bits, size_t place) { return (bits[place / 8] >> place % 8 & 1) != 0; }
+
 bool IsWhole(const Neighbourhood& neighbourhood) {
   const v1::Sensing& settings = neighbourhood.configuration().sensing();
-  const std::set<std::string> agents(settings.agents().begin(), settings.agents().end());
-  const auto other = [&](const std::string& agent) {
-    return agents.contains(agent) && agent != neighbourhood.name();
-  };
+  const std::vector<std::string_view> agents = AgentsOf(settings);
   const std::vector<VariableId> events = EventsOf(neighbourhood);
   if (events.empty() || absl::c_adjacent_find(events) != events.end() ||
-      agents.size() != settings.agents_size() || !agents.contains(neighbourhood.name()) ||
+      absl::c_adjacent_find(agents, std::greater_equal()) != agents.end() ||
       settings.filters_size() != neighbourhood.size()) {
     return false;
   }
+  const int self = PlaceOf(agents, neighbourhood.name());
+  const auto leaves_out = [&](std::string_view bits, int agent) {
+    return agent >= 0 && bits.size() == (agents.size() + 7) / 8 && !HasBit(bits, agent);
+  };
   for (int link = 0; link < neighbourhood.size(); ++link) {
-    const std::string& neighbour = neighbourhood.link(link).neighbour();
-    const auto passable = [&](const auto& agent) {
-      return agents.contains(agent) && agent != neighbour;
-    };
-    if (neighbourhood.link(link).shared() != events || !other(neighbour) ||
-        !absl::c_all_of(settings.filters(link).passes(), passable) ||
-        !absl::c_all_of(settings.filters(link).takes(), other)) {
+    const int neighbour = PlaceOf(agents, neighbourhood.link(link).neighbour());
+    if (neighbourhood.link(link).shared() != events || neighbour == self ||
+        !leaves_out(settings.filters(link).passes(), neighbour) ||
+        !leaves_out(settings.filters(link).takes(), self)) {
       return false;
     }
   }
-  return true;
+  return self >= 0;
 }
 
 }  // namespace
@@ -96,31 +112,25 @@ absl::StatusOr<std::shared_ptr<Field>> Field::Compile(
 Field::Field(std::shared_ptr<const Neighbourhood> neighbourhood, CentralCluster cluster)
     : links_(std::move(neighbourhood)),
       cluster_(std::move(cluster)),
-      agents_(settings().agents().begin(), settings().agents().end()),
+      agents_(AgentsOf(settings())),
+      self_(PlaceOf(agents_, links_->name())),
       compared_(links_->size()) {
-  std::ranges::sort(agents_);
-  self_ = FindAgent(links_->name());
   std::ranges::copy_if(cluster_.events(), std::back_inserter(decided_), [&](VariableId event) {
     return absl::c_linear_search(settings().decides(), links_->model().variables[event].name);
   });
   std::ranges::sort(decided_);
 
-  const auto set_of = [&](const auto& names) {
+  const auto set_of = [&](std::string_view bits) {
     AgentSet set(agents_.size());
-    for (const std::string& name : names) set[FindAgent(name)] = true;
+    for (size_t agent = 0; agent < set.size(); ++agent) set[agent] = HasBit(bits, agent);
     return set;
   };
   filters_.reserve(links_->size());
   for (int link = 0; link < links_->size(); ++link) {
     const v1::Sensing::Filter& filter = settings().filters(link);
-    filters_.push_back({FindAgent(links_->link(link).neighbour()), set_of(filter.passes()),
+    filters_.push_back({PlaceOf(agents_, links_->link(link).neighbour()), set_of(filter.passes()),
                         set_of(filter.takes())});
   }
-}
-
-int Field::FindAgent(std::string_view name) const {
-  const auto found = std::ranges::lower_bound(agents_, name);
-  return found != agents_.end() && *found == name ? found - agents_.begin() : -1;
 }
 
 bool Field::IsEvent(VariableId variable) const {

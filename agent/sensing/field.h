@@ -4,7 +4,7 @@
 
 #include <atomic>
 #include <memory>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "agent/links/neighbourhood.h"
@@ -31,10 +31,8 @@ class Field {
   const std::vector<LinkFilter>& filters() const { return filters_; }
 
   // Every agent of the system, in name order.
-  const std::vector<std::string>& agents() const { return agents_; }
+  const std::vector<std::string_view>& agents() const { return agents_; }
   int self() const { return self_; }
-  // -1 if there is no such agent.
-  int FindAgent(std::string_view name) const;
 
   bool IsEvent(VariableId variable) const;
   bool IsUndecided(VariableId variable) const;
@@ -56,8 +54,8 @@ class Field {
 
   const std::shared_ptr<const Neighbourhood> links_;
   const CentralCluster cluster_;
-  std::vector<std::string> agents_;
-  int self_ = 0;
+  const std::vector<std::string_view> agents_;
+  const int self_;
   std::vector<VariableId> decided_;
   std::vector<LinkFilter> filters_;
   std::vector<std::atomic<bool>> compared_;

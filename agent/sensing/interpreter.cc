@@ -34,6 +34,22 @@ Verdict Reach(const Field& field, const Station::Knowledge& knowledge,
   return verdict;
 }
 
+v1::Coverage CoverageOf(const Field& field, const Station::Knowledge& knowledge) {
+  v1::Coverage coverage;
+  for (size_t agent = 0; agent < field.agents().size(); ++agent) {
+    const Source* const source = knowledge.sources[agent];
+    if (source == nullptr) {
+      *coverage.add_missing() = field.agents()[agent];
+      continue;
+    }
+    v1::Source& used = *coverage.add_sources();
+    *used.mutable_agent() = field.agents()[agent];
+    *used.mutable_as_of() = ToTimestamp(source->as_of());
+    used.set_holds_back(source->holds_back);
+  }
+  return coverage;
+}
+
 }  // namespace
 
 Interpreter::Interpreter(std::shared_ptr<Field> field, uint64_t epoch,
@@ -62,11 +78,10 @@ absl::Status Interpreter::Query(const std::vector<VariableId>& variables, bool e
   WriteAssignments(model, field_->decided(), verdict.interpretation.states,
                    interpretation.mutable_events());
   interpretation.set_probability(std::exp(verdict.interpretation.log_probabilities[0]));
-  *interpretation.mutable_coverage() = knowledge.coverage;
-  if (knowledge.coverage.exact() && response->ignored_evidence().empty()) {
+  *interpretation.mutable_coverage() = CoverageOf(*field_, knowledge);
+  if (knowledge.exact && response->ignored_evidence().empty()) {
+    interpretation.mutable_coverage()->set_exact(true);
     response->set_log_evidence(log_evidence);
-  } else {
-    interpretation.mutable_coverage()->set_exact(false);
   }
   if (explain) {
     v1::Explanation& explanation = *response->mutable_explanation();
@@ -110,9 +125,10 @@ absl::Status Interpreter::TakeAnswers(uint64_t batch, v1::TakeAnswersResponse* r
   for (const double log : interpretation.log_probabilities) {
     response->add_interpretation_probabilities(std::exp(log));
   }
-  *response->mutable_coverage() = knowledge.coverage;
-  // Hypothetical data has no age.
-  for (v1::Source& source : *response->mutable_coverage()->mutable_sources()) source.clear_as_of();
+  for (const Source* source : knowledge.sources) {
+    if (source != nullptr) response->add_rests_on(source->agent);
+  }
+  response->set_exact(knowledge.exact);
   return absl::OkStatus();
 }
 

@@ -6,6 +6,7 @@
 
 #include "agent/inference/batches.h"
 #include "agent/sensing/station.h"
+#include "sepset/v1/owner.pb.h"
 
 namespace sepset {
 

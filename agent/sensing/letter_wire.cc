@@ -1,17 +1,13 @@
 #include "agent/sensing/letter_wire.h"
 
-#include <google/protobuf/util/time_util.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "agent/inference/wire.h"
-
 namespace sepset {
 namespace {
 
-using google::protobuf::RepeatedPtrField;
+using Places = google::protobuf::RepeatedField<uint32_t>;
 
 // Far beyond what real readings give, and small enough for a million to be added.
 constexpr double kLargestLog = 1e11;
@@ -23,49 +19,61 @@ absl::Status Refusal(const Field& field, int link) {
       field.neighbourhood().name(), field.neighbourhood().link(link).neighbour());
 }
 
-absl::StatusOr<Dataset> ReadDataset(const Field& field, int link,
-                                    const RepeatedPtrField<v1::Source>& sources) {
+absl::StatusOr<Dataset> ReadDataset(const Field& field, int link, const v1::Dataset& message) {
+  const int size = message.agents_size();
+  if (message.epochs_size() != size || message.revisions_size() != size ||
+      message.times_size() != size || message.holds_back_size() != size) {
+    return Refusal(field, link);
+  }
+  const AgentSet& takes = field.filters()[link].takes;
   Dataset dataset;
-  dataset.reserve(sources.size());
-  for (const v1::Source& source : sources) {
-    const int agent = field.FindAgent(source.agent());
-    const absl::Time as_of = FromTimestamp(source.as_of());
-    if (agent <= (dataset.empty() ? -1 : dataset.back().agent) ||
-        !field.filters()[link].takes[agent] || as_of < absl::UnixEpoch() ||
-        absl::ToUnixSeconds(as_of) > google::protobuf::util::TimeUtil::kTimestampMaxSeconds) {
+  dataset.reserve(size);
+  for (int i = 0; i < size; ++i) {
+    const uint32_t agent = message.agents(i);
+    if (agent >= takes.size() || !takes[agent] || (i > 0 && agent <= message.agents(i - 1)) ||
+        message.times(i) < 0) {
       return Refusal(field, link);
     }
-    dataset.push_back({agent, {source.epoch(), source.revision()}, as_of, source.holds_back()});
+    dataset.push_back({static_cast<int>(agent),
+                       message.holds_back(i),
+                       {message.epochs(i), message.revisions(i)},
+                       message.times(i)});
   }
   return dataset;
 }
 
-absl::StatusOr<AgentSet> ReadAgents(const Field& field, int link,
-                                    const RepeatedPtrField<std::string>& names) {
+void WriteDataset(const Dataset& dataset, v1::Dataset* message) {
+  const auto write = [&](auto* list, auto item_of) {
+    list->Reserve(dataset.size());
+    for (const Source& source : dataset) list->AddAlreadyReserved(item_of(source));
+  };
+  write(message->mutable_agents(), [](const Source& source) { return source.agent; });
+  write(message->mutable_epochs(), [](const Source& source) { return source.version.epoch; });
+  write(message->mutable_revisions(), [](const Source& source) { return source.version.revision; });
+  write(message->mutable_times(), [](const Source& source) { return source.unix_nanos; });
+  write(message->mutable_holds_back(), [](const Source& source) { return source.holds_back; });
+}
+
+absl::StatusOr<AgentSet> ReadAgents(const Field& field, int link, const Places& places) {
   AgentSet agents(field.agents().size());
-  for (const std::string& name : names) {
-    const int agent = field.FindAgent(name);
-    if (agent < 0) return Refusal(field, link);
+  for (const uint32_t agent : places) {
+    if (agent >= agents.size()) return Refusal(field, link);
     agents[agent] = true;
   }
   return agents;
 }
 
-}  // namespace
-
-v1::Source WriteSource(const Field& field, const Source& source) {
-  v1::Source message;
-  message.set_agent(field.agents()[source.agent]);
-  message.set_epoch(source.version.epoch);
-  message.set_revision(source.version.revision);
-  *message.mutable_as_of() = ToTimestamp(source.as_of);
-  message.set_holds_back(source.holds_back);
-  return message;
+void WriteAgents(const AgentSet& agents, Places* places) {
+  for (size_t agent = 0; agent < agents.size(); ++agent) {
+    if (agents[agent]) places->Add(agent);
+  }
 }
 
-v1::EventsVector WriteVector(const Field& field, const Letter::Vector& vector) {
+}  // namespace
+
+v1::EventsVector WriteVector(const Letter::Vector& vector) {
   v1::EventsVector message;
-  for (const Source& source : vector.dataset) *message.add_dataset() = WriteSource(field, source);
+  WriteDataset(vector.dataset, message.mutable_dataset());
   const Logs logs = Product(vector.factors);
   message.mutable_log_likelihoods()->Assign(logs.begin(), logs.end());
   message.set_repeat(vector.factors.empty());
@@ -76,14 +84,10 @@ void WriteLetter(const Field& field, const Letter& letter, v1::ShareVectorsReque
   message->set_field(field.settings().field());
   message->set_epoch(letter.stamp.epoch);
   message->set_sequence(letter.stamp.revision);
-  for (const Letter::Vector& vector : letter.vectors) {
-    *message->add_vectors() = WriteVector(field, vector);
-  }
-  for (const Source& source : letter.offered) *message->add_offered() = WriteSource(field, source);
-  for (size_t agent = 0; agent < field.agents().size(); ++agent) {
-    if (letter.without[agent]) message->add_without(field.agents()[agent]);
-    if (letter.apart[agent]) message->add_apart(field.agents()[agent]);
-  }
+  for (const Letter::Vector& vector : letter.vectors) *message->add_vectors() = WriteVector(vector);
+  if (!letter.offered.empty()) WriteDataset(letter.offered, message->mutable_offered());
+  WriteAgents(letter.without, message->mutable_without());
+  WriteAgents(letter.apart, message->mutable_apart());
 }
 
 absl::StatusOr<Letter::Vector> ReadVector(const Field& field, int link, size_t entries,

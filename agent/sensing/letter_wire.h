@@ -5,9 +5,8 @@
 
 namespace sepset {
 
-v1::Source WriteSource(const Field& field, const Source& source);
 // Multiplies the vector's factors.
-v1::EventsVector WriteVector(const Field& field, const Letter::Vector& vector);
+v1::EventsVector WriteVector(const Letter::Vector& vector);
 void WriteLetter(const Field& field, const Letter& letter, v1::ShareVectorsRequest* message);
 
 // Refuses data that the link's filter does not take, a source named twice, and a vector that has

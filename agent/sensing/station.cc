@@ -69,7 +69,8 @@ Station::Own Station::CurrentOwn() {
   if (evidence == own_.evidence) return own_;
 
   const bool holds_back = batch_ == 0 && field_->settings().threshold() > 0;
-  EventsVector vector{.dataset = {{field_->self(), {epoch_, ++revision_}, Now(), holds_back}}};
+  EventsVector vector{
+      .dataset = {{field_->self(), holds_back, {epoch_, ++revision_}, absl::ToUnixNanos(Now())}}};
   if (explain_ || !evidence->findings.empty() || !evidence->likelihoods.empty()) {
     vector.logs = field_->cluster().Likelihoods(*evidence, Semiring::kSum);
   }
@@ -229,12 +230,12 @@ std::vector<v1::Stale> Station::StaleAmong(const std::vector<Factor>& cover) con
     if (!filter.takes[filter.neighbour] || neighbour == nullptr) continue;
     if (!line.heard || !line.failure.ok()) {
       since[filter.neighbour] =
-          std::max(neighbour->as_of, line.heard_at.value_or(neighbour->as_of));
+          std::max(neighbour->as_of(), line.heard_at.value_or(absl::InfinitePast()));
     }
   }
   std::vector<v1::Stale> stale;
   for (const auto& [agent, time] : since) {
-    stale.emplace_back().set_agent(field_->agents()[agent]);
+    stale.emplace_back().set_agent(std::string(field_->agents()[agent]));
     if (time) *stale.back().mutable_since() = ToTimestamp(*time);
   }
   return stale;
@@ -248,24 +249,19 @@ std::vector<v1::Stale> Station::Stale() const {
 Station::Knowledge Station::Know() {
   Own own = CurrentOwn();
   Knowledge knowledge{.evidence = std::move(own.evidence), .own = std::move(own.vector)};
-  bool exact = false;
   {
     const std::lock_guard lock(mutex_);
     knowledge.others = sepsets_.Cover();
     knowledge.stale = StaleAmong(knowledge.others);
-    exact = knowledge.stale.empty() && !sepsets_.Behind();
+    knowledge.exact = knowledge.stale.empty() && !sepsets_.Behind();
   }
   std::vector<const Source*> sources = SourcesIn(knowledge.others, field_->agents().size());
   sources[field_->self()] = knowledge.own->dataset.data();
-  for (int agent = 0; agent < sources.size(); ++agent) {
-    if (sources[agent] == nullptr) {
-      knowledge.coverage.add_missing(field_->agents()[agent]);
-      continue;
-    }
-    *knowledge.coverage.add_sources() = WriteSource(*field_, *sources[agent]);
-    if (sources[agent]->holds_back && agent != field_->self()) exact = false;
+  for (const Source* source : sources) {
+    knowledge.exact &=
+        source != nullptr && (!source->holds_back || source->agent == field_->self());
   }
-  knowledge.coverage.set_exact(exact && knowledge.coverage.missing().empty());
+  knowledge.sources = std::move(sources);
   return knowledge;
 }
 
@@ -301,7 +297,7 @@ absl::Status Station::Save(int link, Store& store) {
   stored.set_neighbour(field_->neighbourhood().link(link).neighbour());
   for (const Factor& one : held) {
     if (held.size() * entries_ > kMaxEntriesSaved) break;
-    *stored.add_vectors() = WriteVector(*field_, {one->dataset, {one}});
+    *stored.add_vectors() = WriteVector({one->dataset, {one}});
   }
   SEPSET_RETURN_IF_ERROR(store.SaveBelief(stored));
   line.saved = std::move(held);

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "agent/sensing/field.h"
-#include "sepset/v1/owner.pb.h"
 #include "sepset/v1/stored.pb.h"
 
 namespace sepset {
@@ -26,8 +25,9 @@ class Station {
     std::shared_ptr<const Cases> evidence;
     Factor own;
     std::vector<Factor> others;
-    v1::Coverage coverage;
+    std::vector<const Source*> sources;  // By agent, its data in those vectors, or null.
     std::vector<v1::Stale> stale;
+    bool exact = false;
   };
 
   // `epoch` must exceed that of this agent's every earlier station. `batch` is 0 for live readings.

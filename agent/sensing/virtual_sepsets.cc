@@ -45,6 +45,11 @@ VirtualSepsets::VirtualSepsets(int agents, const std::vector<LinkFilter>& filter
   }
 }
 
+void VirtualSepsets::Publish(Factor own) {
+  own_ = std::move(own);
+  ++changes_;
+}
+
 bool VirtualSepsets::Hear(int link, const Letter& letter) {
   End& end = ends_[link];
   if (letter.stamp <= end.stamp) return true;
@@ -77,7 +82,8 @@ bool VirtualSepsets::Hear(int link, const Letter& letter) {
   end.apart = letter.apart;
   if (letter.stamp.epoch > end.told_epoch) end.told.reset();
   SetApart();
-  ChooseCover();
+  cover_.reset();
+  ++changes_;
   return true;
 }
 
@@ -109,8 +115,13 @@ bool VirtualSepsets::AwaitsParts(const Dataset& dataset) const {
   return dataset.size() > 1 && any_of(dataset, In(apart_));
 }
 
+const std::vector<VirtualSepsets::Held>& VirtualSepsets::cover() const {
+  if (!cover_) cover_ = ChooseCover();
+  return *cover_;
+}
+
 // What is up to date comes first, then what is not about to be resent, then what holds the most.
-void VirtualSepsets::ChooseCover() {
+std::vector<VirtualSepsets::Held> VirtualSepsets::ChooseCover() const {
   std::vector<Held> held;
   for (int link = 0; link < ends_.size(); ++link) {
     for (const Factor& product : ends_[link].products) held.push_back({product, link});
@@ -125,13 +136,14 @@ void VirtualSepsets::ChooseCover() {
     return std::tuple(any_of(dataset, outdated), AwaitsParts(dataset), -std::ssize(dataset));
   });
 
-  cover_.clear();
+  std::vector<Held> chosen;
   AgentSet covered(agents_);
   for (Held& candidate : held) {
     if (any_of(candidate.factor->dataset, In(covered))) continue;
     for (const Source& source : candidate.factor->dataset) covered[source.agent] = true;
-    cover_.push_back(std::move(candidate));
+    chosen.push_back(std::move(candidate));
   }
+  return chosen;
 }
 
 Letter VirtualSepsets::Compose(int link) const {
@@ -152,7 +164,7 @@ Letter VirtualSepsets::Compose(int link) const {
     }
   };
   if (own_ != nullptr) add(own_);
-  for (const Held& held : cover_) {
+  for (const Held& held : cover()) {
     if (held.link != link || held.factor->dataset.size() == 1) add(held.factor);
   }
 
@@ -167,7 +179,7 @@ Letter VirtualSepsets::Compose(int link) const {
 void VirtualSepsets::AddRequests(int link, Letter& letter) const {
   const End& end = ends_[link];
   letter.without.resize(agents_);
-  for (const Held& held : cover_) {
+  for (const Held& held : cover()) {
     // A product's own link may never live to resend it in parts, so any other is welcome to.
     if (held.link == link || AwaitsParts(held.factor->dataset)) continue;
     for (const Source& source : held.factor->dataset) {
@@ -191,6 +203,7 @@ bool VirtualSepsets::IsNews(const End& end, const Letter& letter) const {
       letter.vectors.size() != told.vectors.size() || !all_of(letter.vectors, was_told)) {
     return true;
   }
+  if (letter.offered == told.offered) return false;
   // A newer offer is no news to a neighbour that has that version itself.
   const std::vector<DataVersion> before = VersionsIn(told.offered, agents_);
   const std::vector<DataVersion> now = VersionsIn(letter.offered, agents_);
@@ -202,19 +215,28 @@ bool VirtualSepsets::IsNews(const End& end, const Letter& letter) const {
   return false;
 }
 
-bool VirtualSepsets::Due(int link) const { return IsNews(ends_[link], Compose(link)); }
+std::optional<Letter> VirtualSepsets::News(int link) const {
+  const End& end = ends_[link];
+  if (end.told && !end.in_doubt && end.quiet_at == changes_) return std::nullopt;
+  Letter letter = Compose(link);
+  if (IsNews(end, letter)) return letter;
+  end.quiet_at = changes_;
+  return std::nullopt;
+}
+
+bool VirtualSepsets::Due(int link) const { return News(link).has_value(); }
 
 std::optional<Letter> VirtualSepsets::Tell(int link, int max_fresh) {
   End& end = ends_[link];
-  Letter letter = Compose(link);
-  if (!IsNews(end, letter)) return std::nullopt;
-  letter.stamp = {epoch_, ++end.letters};
+  std::optional<Letter> letter = News(link);
+  if (!letter) return letter;
+  letter->stamp = {epoch_, ++end.letters};
   end.epoch_when_told = end.stamp.epoch;
-  for (Letter::Vector& vector : std::exchange(letter.vectors, {})) {
+  for (Letter::Vector& vector : std::exchange(letter->vectors, {})) {
     if (HasVector(end.told, vector.dataset)) {
-      letter.vectors.push_back({std::move(vector.dataset)});
+      letter->vectors.push_back({std::move(vector.dataset)});
     } else if (max_fresh-- > 0) {
-      letter.vectors.push_back(std::move(vector));
+      letter->vectors.push_back(std::move(vector));
     }
   }
   return letter;
@@ -222,8 +244,9 @@ std::optional<Letter> VirtualSepsets::Tell(int link, int max_fresh) {
 
 void VirtualSepsets::Acknowledge(int link, Letter letter, uint64_t epoch) {
   End& end = ends_[link];
-  for (Letter::Vector& vector : letter.vectors) vector.factors.clear();
+  for (Letter::Vector& vector : letter.vectors) vector.factors = std::vector<Factor>();
   end.told = std::move(letter);
+  end.quiet_at = 0;
   end.told_epoch = epoch;
   end.in_doubt = false;
   if (epoch >= end.stamp.epoch) return;
@@ -238,14 +261,14 @@ void VirtualSepsets::Acknowledge(int link, Letter letter, uint64_t epoch) {
 
 std::vector<Factor> VirtualSepsets::Cover() const {
   std::vector<Factor> factors;
-  factors.reserve(cover_.size());
-  for (const Held& held : cover_) factors.push_back(held.factor);
+  factors.reserve(cover().size());
+  for (const Held& held : cover()) factors.push_back(held.factor);
   return factors;
 }
 
 bool VirtualSepsets::Behind() const {
   std::vector<DataVersion> used(agents_);
-  for (const Held& held : cover_) Raise(used, held.factor->dataset);
+  for (const Held& held : cover()) Raise(used, held.factor->dataset);
   return any_of(ends_, [&](const End& end) {
     return !std::ranges::equal(end.known, used, std::ranges::less_equal());
   });

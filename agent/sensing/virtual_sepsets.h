@@ -14,6 +14,7 @@
 // replaced without any timeout.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -21,8 +22,8 @@
 
 namespace sepset {
 
-// A set of agents.
-using AgentSet = std::vector<bool>;
+// A flag for each agent. Bytes are much quicker to compare and to set than bits.
+using AgentSet = std::vector<uint8_t>;
 
 struct LinkFilter {
   int neighbour = 0;
@@ -51,7 +52,7 @@ class VirtualSepsets {
   VirtualSepsets(int agents, const std::vector<LinkFilter>& filters, uint64_t epoch);
 
   // The version of this agent's own data that its neighbours are to have.
-  void Publish(Factor own) { own_ = std::move(own); }
+  void Publish(Factor own);
   const Factor& published() const { return own_; }
 
   // Ignores a late letter. Returns false, and takes nothing, if one repeats a vector not held here.
@@ -93,6 +94,7 @@ class VirtualSepsets {
     uint64_t epoch_when_told = 0;  // That of `stamp`, as the last letter left.
     bool in_doubt = false;
     uint64_t letters = 0;
+    mutable uint64_t quiet_at = 0;  // The value of `changes_` when it last had nothing to learn.
 
     bool Wants(const Source& source) const {
       return filter.passes[source.agent] && !without[source.agent];
@@ -101,10 +103,12 @@ class VirtualSepsets {
 
   void SetApart();
   bool AwaitsParts(const Dataset& dataset) const;
-  void ChooseCover();
+  const std::vector<Held>& cover() const;
+  std::vector<Held> ChooseCover() const;
   Letter Compose(int link) const;
   void AddRequests(int link, Letter& letter) const;
   bool IsNews(const End& end, const Letter& letter) const;
+  std::optional<Letter> News(int link) const;
 
   const int agents_;
   const uint64_t epoch_;
@@ -112,7 +116,9 @@ class VirtualSepsets {
   Factor own_;
   std::vector<Held> singles_;  // By agent: the newest vector of its data alone.
   AgentSet apart_;
-  std::vector<Held> cover_;
+  // A letter takes time for every agent, so nothing is worked out until it is needed, or twice.
+  mutable std::optional<std::vector<Held>> cover_;
+  uint64_t changes_ = 1;
 };
 
 }  // namespace sepset

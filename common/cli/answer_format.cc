@@ -121,6 +121,7 @@ void AnswerFormat::AppendJson(const CaseAnswer& answer, std::string& out) const 
       AppendExplanation(a, part.explanation, out);
     }
     out += part.remarks.json;
+    if (part.coverage != nullptr) out += part.coverage->json;
     out += '}';
   }
   out += '}';
@@ -133,7 +134,10 @@ std::string AnswerFormat::Text(const CaseAnswer& answer) const {
   for (size_t a = 0; a < agents_.size(); ++a) {
     if (agents_[a].variables.empty()) continue;
     if (agents_.size() > 1) text += fmt::format("Agent {}\n", Printable(agents_[a].agent));
-    text += MarginalsTable(agents_[a], answer.parts[a]) + answer.parts[a].remarks.text + "\n";
+    const CaseAnswer::Part& part = answer.parts[a];
+    text += MarginalsTable(agents_[a], part) + part.remarks.text;
+    if (part.coverage != nullptr) text += part.coverage->text;
+    text += '\n';
   }
   if (answer.log_evidence) {
     // Without evidence, rounding would show as a number such as -1.1e-16.

@@ -31,6 +31,7 @@ struct CaseAnswer {
     std::span<const double> marginals;  // By variable, then by state.
     std::span<const int> explanation;   // By variable, if the case has an explanation.
     Remarks remarks;
+    const Remarks* coverage = nullptr;  // More of them, which many parts may share.
   };
   std::optional<double> log_evidence;
   std::optional<double> mpe_log_probability;

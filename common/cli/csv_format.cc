@@ -80,7 +80,10 @@ void CsvFormat::AppendRow(int64_t number, const std::optional<CaseAnswer>& answe
       for (const int state : part.explanation) (out += ',') += (*states++)[state];
     }
   }
-  for (const CaseAnswer::Part& part : answer->parts) out += part.remarks.csv;
+  for (const CaseAnswer::Part& part : answer->parts) {
+    out += part.remarks.csv;
+    if (part.coverage != nullptr) out += part.coverage->csv;
+  }
   out += '\n';
 }
 

@@ -43,20 +43,20 @@ Remarks DescribeCoverage(const v1::Coverage& coverage, absl::Time now) {
       .csv = ',' + CsvText(missing)};
 }
 
-Remarks DescribeInterpretation(EventStates events, double probability, const Remarks& coverage) {
+Remarks DescribeInterpretation(EventStates events, double probability) {
   const std::string members = JsonList(events, [](const auto& event) {
     return JsonString(event.first) + ": " + JsonString(event.second);
   });
-  Remarks remarks{
-      .json = fmt::format(R"(, "interpretation": {{{}}}, "interpretation_probability": {}{})",
-                          members, probability, coverage.json)};
+  Remarks remarks{.json =
+                      fmt::format(R"(, "interpretation": {{{}}}, "interpretation_probability": {})",
+                                  members, probability)};
   if (!events.empty()) remarks.text = fmt::format("Most probable ({:.4g}):", probability);
   for (const auto& [event, state] : events) {
     remarks.text += fmt::format(" {}={}", Printable(event), Printable(state));
     remarks.csv += ',' + CsvText(state);
   }
-  remarks.text += (events.empty() ? "" : "\n") + coverage.text;
-  remarks.csv += fmt::format(",{}{}", probability, coverage.csv);
+  if (!events.empty()) remarks.text += '\n';
+  remarks.csv += fmt::format(",{}", probability);
   return remarks;
 }
 

@@ -19,7 +19,7 @@ using EventStates = std::span<const std::pair<std::string_view, std::string_view
 // Whose data is used, how old it is at `now`, and whether that is exact.
 Remarks DescribeCoverage(const v1::Coverage& coverage, absl::Time now);
 
-// The maximum a posteriori interpretation, followed by the remarks on its coverage.
-Remarks DescribeInterpretation(EventStates events, double probability, const Remarks& coverage);
+// The maximum a posteriori interpretation.
+Remarks DescribeInterpretation(EventStates events, double probability);
 
 }  // namespace sepset

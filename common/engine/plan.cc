@@ -1,6 +1,5 @@
 #include "common/engine/plan.h"
 
-#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
@@ -8,6 +7,7 @@
 #include <array>
 #include <utility>
 
+#include "common/base/threads.h"
 #include "common/engine/join_tree.h"
 #include "common/engine/tiles.h"
 #include "common/engine/variable_order.h"
@@ -26,8 +26,7 @@ constexpr double kBaseBudgetBytes = 30 * kMegabyte;
 constexpr double kBudgetBytesPerEntry = 15;
 constexpr double kBudgetShareOfLists = 0.5;
 constexpr double kTileShareOfProgram = 0.6;  // About what a program's tiles add to it.
-// With fewer lanes than this a step is much slower. To reach them the budget is stretched, except
-// on one thread: whoever asks for that is taken to be short of memory too.
+// With fewer lanes than this a step is much slower. To reach them the budget may be stretched.
 constexpr int kLanesInCacheLine = 8;
 constexpr double kBudgetStretch = 2;
 
@@ -332,11 +331,9 @@ absl::StatusOr<Plan> CompilePlan(const Problem& problem, double memory_limit_byt
   Compiler compiler(renumbered, numbers, tuning);
   SEPSET_RETURN_IF_ERROR(compiler.CheckMemory(memory_limit_bytes));
   const double budget = kBaseBudgetBytes + kBudgetBytesPerEntry * entries;
-  const bool one_thread =
-      tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism) == 1;
-  return std::move(compiler).Compile(
-      std::min(memory_limit_bytes, budget),
-      std::min(memory_limit_bytes, one_thread ? budget : kBudgetStretch * budget));
+  const double stretched = ThreadLimit::ShortOfMemory() ? budget : kBudgetStretch * budget;
+  return std::move(compiler).Compile(std::min(memory_limit_bytes, budget),
+                                     std::min(memory_limit_bytes, stretched));
 }
 
 }  // namespace sepset::inference

@@ -1,6 +1,5 @@
 #include "coordinator/batch/batch.h"
 
-#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -8,22 +7,6 @@
 
 namespace sepset {
 namespace {
-
-struct BatchBudget {
-  double work;     // Multiplications.
-  double numbers;  // In the answers and the beliefs.
-};
-// A call between processes costs as much as half a million multiplications, so it needs more cases
-// to pay for it. Within a process, small batches stay in the cache.
-constexpr BatchBudget kInProcessBudget{.work = 2e7, .numbers = 1 << 15};
-constexpr BatchBudget kDaemonBudget{.work = 5e8, .numbers = 1 << 20};
-// Whoever asks for one thread is taken to be short of memory too.
-constexpr double kShareOnOneThread = 0.25;
-// An agent keeps the upward messages of only one block of lanes from collect to distribute. That
-// saves more than the calls of a few blocks cost.
-constexpr double kFewBlocks = 4;
-// What an agent takes in one batch.
-constexpr double kMaxNumbersAtAnAgent = 1 << 24;
 
 template <typename T>
 std::span<const T> Slice(const google::protobuf::RepeatedField<T>& all, int index, int cases) {
@@ -95,36 +78,6 @@ absl::StatusOr<BatchAnswers> Batcher::Answer(const Cases& cases) {
   SEPSET_ASSIGN_OR_RETURN(auto answers,
                           fleet_.CallEach<v1::TakeAnswersResponse>(owner, Same(take)));
   return BatchAnswers(cases.size(), std::move(answers), catalogue_);
-}
-
-int Batcher::BatchSize(double cases, int ways) const {
-  const BatchBudget& budget = fleet_.in_process() ? kInProcessBudget : kDaemonBudget;
-  const double share = fleet_.in_process() || ways > 2 ? 1 : kShareOnOneThread;
-  return CasesWithin(budget.work, share * budget.numbers, cases / ways);
-}
-
-int Batcher::PageSize() const {
-  return CasesWithin(kInProcessBudget.work, kInProcessBudget.numbers, kMaxNumbersAtAnAgent);
-}
-
-int Batcher::CasesWithin(double all_work, double all_numbers, double most) const {
-  double work = 1;
-  double numbers = 1;
-  double most_at_an_agent = 1;
-  std::pair<int64_t, int> busiest = {0, 1};  // Its work and its lanes.
-  for (const v1::DescribeResponse& agent : catalogue_.agents()) {
-    double held = agent.belief_entries();
-    for (const auto& variable : agent.variables()) held += variable.states_size();
-    work += agent.work_per_case();
-    numbers += held;
-    most_at_an_agent = std::max(most_at_an_agent, held);
-    busiest = std::max(busiest, {agent.work_per_case(), agent.lanes()});
-  }
-  const int lanes = busiest.second;
-  const double blocks = std::ceil(std::min(all_work / work, all_numbers / numbers) / lanes);
-  const double whole_lanes =
-      std::min(blocks <= kFewBlocks ? 1 : blocks, std::ceil(most / lanes)) * lanes;
-  return std::max(1.0, std::min(whole_lanes, kMaxNumbersAtAnAgent / most_at_an_agent));
 }
 
 }  // namespace sepset

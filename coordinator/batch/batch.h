@@ -41,15 +41,7 @@ class Batcher {
   // `cases` are in the catalogue's variables.
   absl::StatusOr<BatchAnswers> Answer(const Cases& cases);
 
-  // How many cases make a batch that is worth its calls and still small in memory, if there are
-  // about `cases` in all for `ways` batches at a time.
-  int BatchSize(double cases, int ways) const;
-  // How many cases' text to print at a time.
-  int PageSize() const;
-
  private:
-  // In whole vector lanes, if the agents take that many.
-  int CasesWithin(double work, double numbers, double most) const;
   std::vector<v1::LoadCasesRequest> Deal(const Cases& cases, uint64_t batch) const;
 
   const Fleet& fleet_;

@@ -2,6 +2,7 @@
 
 #include <absl/algorithm/container.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "common/cli/interpretation_format.h"
@@ -15,6 +16,18 @@ std::vector<const v1::DescribeResponse::Variable*> DecidedBy(const v1::DescribeR
     if (variable.shared() && !variable.undecided()) events.push_back(&variable);
   }
   return events;
+}
+
+// `names` are all the agents', in order. Hypothetical data has no age.
+std::shared_ptr<const Remarks> CoverageRemarks(std::span<const std::string> names,
+                                               const v1::TakeAnswersResponse& answers) {
+  v1::Coverage coverage;
+  coverage.set_exact(answers.exact());
+  for (size_t place = 0; place < names.size(); ++place) {
+    const bool used = absl::c_binary_search(answers.rests_on(), place);
+    *(used ? coverage.add_sources()->mutable_agent() : coverage.add_missing()) = names[place];
+  }
+  return std::make_shared<const Remarks>(DescribeCoverage(coverage, absl::UnixEpoch()));
 }
 
 }  // namespace
@@ -52,10 +65,18 @@ CsvFormat SensingCsv(const Catalogue& catalogue, const Catalogue::Selection& sel
 
 Interpretations::Interpretations(const Catalogue& catalogue,
                                  std::span<const v1::TakeAnswersResponse> answers) {
-  for (size_t agent = 0; agent < answers.size() && answers[agent].has_coverage(); ++agent) {
+  if (answers.front().rests_on().empty()) return;
+  std::vector<std::string> names;
+  for (const v1::DescribeResponse& agent : catalogue.agents()) names.push_back(agent.agent());
+  std::ranges::sort(names);
+  // All exact answers have the same coverage, whose text grows with the system.
+  std::shared_ptr<const Remarks> whole;
+  for (size_t agent = 0; agent < answers.size(); ++agent) {
+    const bool exact = answers[agent].exact();
+    if (exact && whole == nullptr) whole = CoverageRemarks(names, answers[agent]);
     parts_.push_back({DecidedBy(catalogue.agents()[agent]),
-                      DescribeCoverage(answers[agent].coverage(), absl::UnixEpoch())});
-    exact_ &= answers[agent].coverage().exact();
+                      exact ? whole : CoverageRemarks(names, answers[agent])});
+    exact_ &= exact;
   }
 }
 
@@ -71,8 +92,9 @@ bool Interpretations::Complete(std::span<const v1::TakeAnswersResponse> answers,
       const int state = answers[agent].interpretations(index * decided.size() + i);
       events.emplace_back(decided[i]->name(), decided[i]->states(state));
     }
-    answer.parts[agent].remarks = DescribeInterpretation(
-        events, answers[agent].interpretation_probabilities(index), coverage);
+    answer.parts[agent].remarks =
+        DescribeInterpretation(events, answers[agent].interpretation_probabilities(index));
+    answer.parts[agent].coverage = coverage.get();
   }
   return true;
 }

@@ -1,6 +1,7 @@
 // What is particular to the cases of a sensing system.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -33,7 +34,7 @@ class Interpretations {
  private:
   struct Part {
     std::vector<const v1::DescribeResponse::Variable*> decided;
-    Remarks coverage;
+    std::shared_ptr<const Remarks> coverage;
   };
 
   std::vector<Part> parts_;

@@ -5,8 +5,8 @@
 
 #include "common/base/output_file.h"
 #include "common/base/text.h"
-#include "common/model/case_reader.h"
 #include "coordinator/batch/batch.h"
+#include "coordinator/batch/pace.h"
 #include "coordinator/report/report.h"
 
 namespace sepset {
@@ -97,22 +97,12 @@ absl::StatusOr<Rankings> Diagnose(const DiagnosisFlags& flags, const Subject& su
                             RankByState(vocabulary, variables, posteriors.marginals, flags.state));
   }
   if (!flags.targets.empty()) {
-    const Batcher sizer(subject.fleet, subject.tree, subject.catalogue, {}, /*explain=*/false);
-    const TestQuestion question{subject.evidence, flags.targets, flags.among,
-                                sizer.BatchSize(kMaxTargetStates, 1)};
+    const Pace pace = ChoosePace(subject.catalogue, subject.fleet.in_process(), kMaxTargetStates);
+    const TestQuestion question{subject.evidence, flags.targets, flags.among, pace.batch_cases};
     SEPSET_ASSIGN_OR_RETURN(rankings.tests, RankByInformation(vocabulary, question, infer));
   }
   if (!flags.report.empty()) SEPSET_RETURN_IF_ERROR(WriteReport(flags, subject, rankings));
   return rankings;
-}
-
-absl::StatusOr<Cases> ReadSingleCase(const std::string& file, const Vocabulary& vocabulary) {
-  SEPSET_ASSIGN_OR_RETURN(const auto reader, CaseReader::Open(file, vocabulary));
-  SEPSET_ASSIGN_OR_RETURN(Cases first, reader->Read(1));
-  SEPSET_ASSIGN_OR_RETURN(const Cases second, reader->Read(1));
-  if (first.size() == 1 && second.size() == 0) return first;
-  return InvalidArgument("--report, --rank and --next-test take one case, and {} holds {}", file,
-                         first.size() == 0 ? "none" : "more");
 }
 
 }  // namespace sepset

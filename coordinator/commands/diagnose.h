@@ -35,7 +35,4 @@ struct Subject {
 // Writes the report, if one is wanted. The evidence must be possible.
 absl::StatusOr<Rankings> Diagnose(const DiagnosisFlags& flags, const Subject& subject);
 
-// The case of a file that must hold exactly one.
-absl::StatusOr<Cases> ReadSingleCase(const std::string& file, const Vocabulary& vocabulary);
-
 }  // namespace sepset

@@ -1,20 +1,21 @@
 #include <fcntl.h>
 
 #include <atomic>
-#include <map>
 
 #include "common/base/text.h"
+#include "common/base/threads.h"
 #include "common/cli/csv_format.h"
 #include "common/cli/json.h"
 #include "common/model/absorb.h"
 #include "common/model/case_reader.h"
 #include "coordinator/batch/batch.h"
 #include "coordinator/batch/case_stream.h"
+#include "coordinator/batch/pace.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/diagnose.h"
+#include "coordinator/commands/evidence_flags.h"
 #include "coordinator/commands/system_flags.h"
 #include "coordinator/fleet/communicate.h"
-#include "coordinator/fleet/thread_limit.h"
 
 namespace sepset {
 namespace {
@@ -22,9 +23,7 @@ namespace {
 constexpr char kImpossible[] = "the evidence is impossible: it has probability zero";
 
 struct RunFlags : CompileFlags {
-  std::vector<std::string> observations;
-  std::vector<std::string> likelihoods;
-  std::string cases;
+  EvidenceFlags evidence;
   std::vector<std::string> queries;
   bool mpe = false;
   bool json = false;
@@ -32,55 +31,12 @@ struct RunFlags : CompileFlags {
   DiagnosisFlags diagnosis;
 };
 
-// The evidence on the command line, as one case.
-absl::StatusOr<Cases> GivenEvidence(const RunFlags& flags, const Vocabulary& vocabulary) {
-  Cases given;
-  std::map<VariableId, int> states;
-  for (const std::string& text : flags.observations) {
-    SEPSET_ASSIGN_OR_RETURN(const Finding finding, vocabulary.ParseFinding(text));
-    if (states.try_emplace(finding.variable, finding.state).first->second != finding.state) {
-      return InvalidArgument("the evidence is impossible: {} is observed in two states",
-                             Quoted(vocabulary.Label(finding.variable)));
-    }
-    given.findings.push_back(finding);
-  }
-  for (const std::string& text : flags.likelihoods) {
-    SEPSET_ASSIGN_OR_RETURN(given.likelihoods.emplace_back(), vocabulary.ParseLikelihood(text));
-  }
-  given.EndCase();
-  return given;
-}
-
-Cases WithGiven(Cases cases, const Cases& given) {
-  cases.likelihoods = given.likelihoods;
-  if (given.findings.empty()) return cases;
-  Cases joined{.likelihoods = given.likelihoods};
-  for (int index = 0; index < cases.size(); ++index) {
-    std::ranges::copy(cases.findings_of(index), std::back_inserter(joined.findings));
-    std::ranges::copy(given.findings, std::back_inserter(joined.findings));
-    joined.EndCase();
-  }
-  return joined;
-}
-
-// The findings that hold in every case. Faults in them are reported when they are entered.
-std::vector<Finding> FixedFindings(const RunFlags& flags, const Vocabulary& vocabulary) {
-  // One case may have a title above it and empty rows below. A pipe counts as many, and stays
-  // unread.
-  constexpr double kLinesOfOneCase = 30;
-  const Cases given = GivenEvidence(flags, vocabulary).value_or(Cases());
-  if (flags.cases.empty() || EstimateCaseCount(flags.cases) > kLinesOfOneCase)
-    return given.findings;
-  const absl::StatusOr<Cases> only = ReadSingleCase(flags.cases, vocabulary);
-  return only.ok() ? WithGiven(*only, given).findings : given.findings;
-}
-
 Fleet::Options FleetFor(const RunFlags& flags, const System& system) {
   Fleet::Options options = flags.FleetOptions();
   // A diagnosis also asks about other evidence.
   if (system.sensing || flags.diagnosis.wanted()) return options;
   options.adapt_lone_model = [&flags](std::string_view agent, Model& model) {
-    AbsorbFindings(FixedFindings(flags, Vocabulary(model, agent)), model);
+    AbsorbFindings(flags.evidence.FixedFindings(model, agent), model);
   };
   return options;
 }
@@ -92,7 +48,6 @@ struct Job {
   const AnswerFormat& format;
   const std::optional<CsvFormat>& csv;
   Batcher& batcher;
-  const Cases& given;
   Progress& progress;
 
   void Append(const CaseAnswer& answer, std::string& out) const {
@@ -112,11 +67,8 @@ struct Job {
 
 absl::Status AnswerOne(const Job& job, const Fleet& fleet, const RootedTree& tree) {
   const RunFlags& flags = job.flags;
-  Cases evidence = job.given;
-  if (!flags.cases.empty()) {
-    SEPSET_ASSIGN_OR_RETURN(evidence, ReadSingleCase(flags.cases, job.catalogue.vocabulary()));
-    evidence = WithGiven(std::move(evidence), job.given);
-  }
+  SEPSET_ASSIGN_OR_RETURN(const Cases evidence,
+                          flags.evidence.SingleCase(job.catalogue.vocabulary()));
   SEPSET_ASSIGN_OR_RETURN(const BatchAnswers answers, job.batcher.Answer(evidence));
   std::optional<CaseAnswer> answer = answers.Case(0);
   if (!answer) return InvalidArgument(kImpossible);
@@ -144,18 +96,19 @@ void WidenOutputPipe() {
 #endif
 }
 
-absl::Status AnswerMany(const Job& job, double expected_cases, int ways) {
+absl::Status AnswerMany(const Job& job, const Pace& pace) {
+  const Vocabulary& vocabulary = job.catalogue.vocabulary();
+  SEPSET_ASSIGN_OR_RETURN(const Cases given, job.flags.evidence.Given(vocabulary));
   SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<CaseReader> reader,
-                          CaseReader::Open(job.flags.cases, job.catalogue.vocabulary()));
+                          CaseReader::Open(job.flags.evidence.cases, vocabulary));
   WidenOutputPipe();
-  const int batch_size = job.batcher.BatchSize(expected_cases, ways);
   std::atomic<int64_t> impossible = 0;
   int64_t total = 0;
   if (job.csv) Print(job.csv->header());
 
   const auto answer = [&](Cases cases) -> absl::StatusOr<CaseStream::Format> {
     SEPSET_ASSIGN_OR_RETURN(BatchAnswers answers,
-                            job.batcher.Answer(WithGiven(std::move(cases), job.given)));
+                            job.batcher.Answer(WithGiven(std::move(cases), given)));
     return [&, kept = std::make_shared<const BatchAnswers>(std::move(answers))](
                int index, int64_t number, std::string& text) {
       const std::optional<CaseAnswer> one = kept->Case(index);
@@ -172,7 +125,7 @@ absl::Status AnswerMany(const Job& job, double expected_cases, int ways) {
     return std::ferror(stdout) == 0 ? absl::OkStatus() : absl::CancelledError();
   };
   SEPSET_RETURN_IF_ERROR(RunCaseStream(
-      {[&] { return reader->Read(batch_size); }, answer, write, job.batcher.PageSize()}, ways));
+      {[&] { return reader->Read(pace.batch_cases); }, answer, write, pace.page_cases}, pace.ways));
   if (impossible == 0) return absl::OkStatus();
   return InvalidArgument("the evidence is impossible in {} of {}", impossible.load(),
                          Counted(total, "case"));
@@ -190,9 +143,8 @@ absl::Status RunVendors(const RunFlags& flags, const Fleet& fleet, const RootedT
 }
 
 absl::Status CheckOwnership(const RunFlags& flags, const System& system) {
-  if (system.local() ||
-      (flags.observations.empty() && flags.likelihoods.empty() && flags.cases.empty() &&
-       flags.queries.empty() && !flags.csv && !flags.diagnosis.wanted())) {
+  if (system.local() || (flags.evidence.empty() && flags.queries.empty() && !flags.csv &&
+                         !flags.diagnosis.wanted())) {
     return absl::OkStatus();
   }
   return InvalidArgument(
@@ -214,10 +166,7 @@ absl::Status Run(const RunFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const auto fleet, Fleet::Start(std::move(system), start));
 
   CompileOptions options = flags.Compilation(CompileOptions::Goal::kEngines, progress);
-  if (fleet->owner() != nullptr) {
-    options.expected_cases =
-        flags.cases.empty() ? 1 : std::max(1.0, EstimateCaseCount(flags.cases));
-  }
+  if (fleet->owner() != nullptr) options.expected_cases = flags.evidence.ExpectedCases();
   SEPSET_ASSIGN_OR_RETURN(const Compiled compiled, CompileSystem(*fleet, tree, options));
   if (compiled.bare_graphs) {
     return InvalidArgument("a bare graph has no probabilities; use `sepset triangulate {}`",
@@ -228,7 +177,6 @@ absl::Status Run(const RunFlags& flags) {
 
   SEPSET_ASSIGN_OR_RETURN(auto agents, DescribeAgents(*fleet));
   const Catalogue catalogue(std::move(agents));
-  SEPSET_ASSIGN_OR_RETURN(const Cases given, GivenEvidence(flags, catalogue.vocabulary()));
   SEPSET_ASSIGN_OR_RETURN(Catalogue::Selection queried, catalogue.Select(flags.queries));
   std::optional<CsvFormat> csv;
   if (flags.csv) {
@@ -237,36 +185,36 @@ absl::Status Run(const RunFlags& flags) {
   }
   const AnswerFormat format(catalogue.Report(queried));
   Batcher batcher(*fleet, tree, catalogue, queried, flags.mpe);
-  const Job job{flags, catalogue, format, csv, batcher, given, progress};
-  if (flags.cases.empty() || flags.diagnosis.wanted()) return AnswerOne(job, *fleet, tree);
+  const Job job{flags, catalogue, format, csv, batcher, progress};
+  if (flags.evidence.cases.empty() || flags.diagnosis.wanted()) return AnswerOne(job, *fleet, tree);
 
-  // A thread that waits for daemons leaves its core free.
-  const int ways = ThreadLimit::Resolve(flags.threads) * (fleet->in_process() ? 1 : 2);
-  limit.emplace(ways);
-  return AnswerMany(job, options.expected_cases, ways);
+  const Pace pace = ChoosePace(catalogue, fleet->in_process(), options.expected_cases);
+  limit.emplace(pace.ways);
+  return AnswerMany(job, pace);
 }
 
 }  // namespace
 
 Command RunCommand() {
   auto flags = std::make_shared<RunFlags>();
-  return {.name = "run",
-          .summary = "Start the agents, compile, enter evidence, communicate and print the answers",
-          .examples = {"sepset run system.yaml --observe flow=no --query seal",
-                       "sepset run pump.bif --likelihood noise=low:1,high:4 --mpe",
-                       "sepset run system.yaml --cases cases.csv --json > answers.jsonl",
-                       "sepset run system.yaml --observe flow=no --rank broken --report pump.html"},
-          .options = flags->StartOptions(flags->MethodOptions(flags->diagnosis.Options(
-              {{"--observe", &flags->observations, "A variable seen in a state", "VAR=STATE"},
-               {"--likelihood", &flags->likelihoods, "A weight for each state, or STATE:W for each",
-                "VAR=W1,W2,..."},
-               {"--cases", &flags->cases,
-                "Independent cases: CSV, UAI .evid, or - for standard input", "CASES"},
-               {"--query", &flags->queries, "A variable to report (default: all)", "VAR"},
-               {"--mpe", &flags->mpe, "Also give the most probable explanation"},
-               {"--json", &flags->json, "Print a line of JSON for each case"},
-               {"--csv", &flags->csv, "Print a row of CSV for each case, for a spreadsheet"}}))),
-          .run = [flags] { return Run(*flags); }};
+  return {
+      .name = "run",
+      .summary = "Start the agents, compile, enter evidence, communicate and print the answers",
+      .examples = {"sepset run system.yaml --observe flow=no --query seal",
+                   "sepset run pump.bif --likelihood noise=low:1,high:4 --mpe",
+                   "sepset run system.yaml --cases cases.csv --json > answers.jsonl",
+                   "sepset run system.yaml --observe flow=no --rank broken --report pump.html"},
+      .options = flags->StartOptions(flags->MethodOptions(flags->diagnosis.Options(
+          {{"--observe", &flags->evidence.observations, "A variable seen in a state", "VAR=STATE"},
+           {"--likelihood", &flags->evidence.likelihoods,
+            "A weight for each state, or STATE:W for each", "VAR=W1,W2,..."},
+           {"--cases", &flags->evidence.cases,
+            "Independent cases: CSV, UAI .evid, or - for standard input", "CASES"},
+           {"--query", &flags->queries, "A variable to report (default: all)", "VAR"},
+           {"--mpe", &flags->mpe, "Also give the most probable explanation"},
+           {"--json", &flags->json, "Print a line of JSON for each case"},
+           {"--csv", &flags->csv, "Print a row of CSV for each case, for a spreadsheet"}}))),
+      .run = [flags] { return Run(*flags); }};
 }
 
 }  // namespace sepset

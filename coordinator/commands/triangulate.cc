@@ -1,8 +1,8 @@
+#include "common/base/threads.h"
 #include "common/cli/json.h"
 #include "common/cli/table.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/system_flags.h"
-#include "coordinator/fleet/thread_limit.h"
 
 namespace sepset {
 namespace {

@@ -1,10 +1,8 @@
 #include "coordinator/fleet/sensing.h"
 
-#include <absl/algorithm/container.h>
-
 #include <algorithm>
 #include <map>
-#include <set>
+#include <span>
 #include <utility>
 
 #include "common/topology/sensing.h"
@@ -12,26 +10,35 @@
 namespace sepset {
 namespace {
 
-// Of all that two agents must agree on, in whatever order the file gives it.
-uint64_t FieldDigest(const System& system, const std::vector<Flow>& flows) {
-  std::set<std::string> facts;
-  for (const std::string& event : system.sensing->events) facts.insert("event " + event);
-  for (const System::Agent& agent : system.agents) facts.insert("agent " + agent.name);
-  uint64_t digest = 0;
-  const auto add = [&](const std::string& fact) { digest += std::hash<std::string>()(fact); };
-  absl::c_for_each(facts, add);
-  const auto add_flow = [&](const std::string& from, const std::string& to, const auto& sources) {
-    add(fmt::format("link {} {}", from, to));
-    for (const int source : sources) {
-      add(fmt::format("flow {} {} {}", from, to, system.agents[source].name));
+// The agents in name order, as messages list them.
+class Roster {
+ public:
+  explicit Roster(const System& system) : places_(system.agents.size()) {
+    std::map<std::string_view, int> by_name;
+    for (const System::Agent& agent : system.agents) by_name.emplace(agent.name, by_name.size());
+    int place = 0;
+    for (const auto& [name, agent] : by_name) {
+      (names_ += place == 0 ? "" : " ") += name;
+      places_[agent] = place++;
     }
-  };
-  for (size_t link = 0; link < flows.size(); ++link) {
-    add_flow(system.links[link].a, system.links[link].b, flows[link].from_a);
-    add_flow(system.links[link].b, system.links[link].a, flows[link].from_b);
   }
-  return digest;
-}
+
+  const std::string& names() const { return names_; }
+
+  // `agents` are numbered as in the system.
+  std::string Bits(std::span<const int> agents) const {
+    std::string bits((places_.size() + 7) / 8, 0);
+    for (const int agent : agents) {
+      char& byte = bits[places_[agent] / 8];
+      byte = static_cast<char>(byte | 1 << places_[agent] % 8);
+    }
+    return bits;
+  }
+
+ private:
+  std::string names_;
+  std::vector<int> places_;
+};
 
 v1::Sensing SettingsOf(const System& system, const std::string& agent) {
   const System::Sensing& sensing = *system.sensing;
@@ -39,7 +46,6 @@ v1::Sensing SettingsOf(const System& system, const std::string& agent) {
   const auto role = found == sensing.roles.end() ? System::Sensing::Role() : found->second;
   v1::Sensing settings;
   settings.mutable_events()->Assign(sensing.events.begin(), sensing.events.end());
-  for (const System::Agent& each : system.agents) settings.add_agents(each.name);
   for (const std::string& event : role.decides.value_or(sensing.events))
     settings.add_decides(event);
   const System::Sensing::SendPolicy policy = role.send.value_or(sensing.send);
@@ -72,26 +78,33 @@ void Sweep(const Fleet& fleet, Transport& control, const RootedTree& tree, const
 
 absl::Status AddSensing(const System& system, std::vector<v1::ConfigureRequest>& configurations) {
   SEPSET_ASSIGN_OR_RETURN(const std::vector<Flow> flows, PlanFlows(system));
-  const uint64_t digest = FieldDigest(system, flows);
+  const Roster roster(system);
   std::map<std::string_view, v1::Sensing*> by_name;
   for (v1::ConfigureRequest& request : configurations) {
     *request.mutable_sensing() = SettingsOf(system, request.agent());
-    request.mutable_sensing()->set_field(digest);
+    request.mutable_sensing()->set_agents(roster.names());
     by_name[request.agent()] = request.mutable_sensing();
     for (v1::ConfigureRequest::Link& link : *request.mutable_links()) {
       *link.mutable_shared() = request.sensing().events();
     }
   }
+
+  // Of all that two agents must agree on, in whatever order the file gives it.
+  const std::hash<std::string> hash;
+  uint64_t digest = hash(roster.names());
+  for (const std::string& event : system.sensing->events) digest += hash("event " + event);
   // Each agent's links are in the system's order.
-  const auto add = [&](const std::string& agent, const auto& passes, const auto& takes) {
-    v1::Sensing::Filter& filter = *by_name.at(agent)->add_filters();
-    for (const int source : passes) filter.add_passes(system.agents[source].name);
-    for (const int source : takes) filter.add_takes(system.agents[source].name);
+  const auto add = [&](const auto& from, const auto& to, const auto& passes, const auto& takes) {
+    v1::Sensing::Filter& filter = *by_name.at(from)->add_filters();
+    filter.set_passes(roster.Bits(passes));
+    filter.set_takes(roster.Bits(takes));
+    digest += hash(fmt::format("flow {} {} {}", from, to, filter.passes()));
   };
   for (size_t link = 0; link < flows.size(); ++link) {
-    add(system.links[link].a, flows[link].from_a, flows[link].from_b);
-    add(system.links[link].b, flows[link].from_b, flows[link].from_a);
+    add(system.links[link].a, system.links[link].b, flows[link].from_a, flows[link].from_b);
+    add(system.links[link].b, system.links[link].a, flows[link].from_b, flows[link].from_a);
   }
+  for (const auto& [name, settings] : by_name) settings->set_field(digest);
   return absl::OkStatus();
 }
 

@@ -81,7 +81,8 @@ class Storm {
       in_the_air_.push_back({from, SensorField::Index(std::string(call.agent)), *letter});
       requests_to_resend += letter->apart_size();
       for (const v1::EventsVector& vector : letter->vectors()) {
-        for (const v1::Source& source : vector.dataset()) EXPECT_NE(source.agent(), call.agent);
+        // With fewer than ten agents, each one's place is its number.
+        EXPECT_EQ(std::ranges::count(vector.dataset().agents(), in_the_air_.back().to), 0);
       }
     }
     if (random_() % 4 == 0) Step();

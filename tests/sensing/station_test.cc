@@ -61,7 +61,7 @@ TEST(Station, OnATreeAReadingCrossesEachLinkOnceInOneCumulativeVector) {
   ASSERT_TRUE(field.Pump());
   ASSERT_EQ(letters.size(), 4);
   for (const v1::ShareVectorsRequest& letter : letters) EXPECT_EQ(letter.vectors_size(), 1);
-  EXPECT_EQ(letters.back().vectors(0).dataset_size(), 4);
+  EXPECT_EQ(letters.back().vectors(0).dataset().agents_size(), 4);
 }
 
 TEST(Station, OnLoopsAReadingsNumbersReachEachAgentOnce) {
@@ -221,10 +221,9 @@ TEST(Station, ALetterWithTooHighAnEpochIsGotOver) {
   ASSERT_OK(field.CallAs("a0", 1, letters[0], &response));
   ASSERT_TRUE(field.Pump());
 
-  const uint64_t before = CoverageAt(field, 1).sources(0).revision();
   field.Read(0, 1, 1);
   ASSERT_TRUE(field.Pump());
-  EXPECT_GT(CoverageAt(field, 1).sources(0).revision(), before);
+  EXPECT_TRUE(field.Unchanged(0, field.Check(1, Value(field.Query(1))).at(0)));
 }
 
 TEST(Station, TooManyJointStatesAreRefusedBeforeAnyTableIsMade) {
@@ -246,7 +245,7 @@ TEST(Station, TheVendorMustListTheEventsAndOnlyItLearnsOfSizes) {
   request.set_compilation(uint64_t{9} << 32);
   request.set_agent("a1");
   request.mutable_sensing()->add_events("e0");
-  request.mutable_sensing()->add_agents("a1");
+  request.mutable_sensing()->set_agents("a1");
   field.Start(1, field.model(1), [](AgentOptions& options) { options.memory_limit_bytes = 1; });
   EXPECT_THAT(Error(field.CallOne<v1::ConfigureResponse>(field.control(), 1, request)),
               AllOf(HasSubstr("only its owner"), Not(HasSubstr("MB"))));
@@ -266,13 +265,15 @@ TEST(Station, AMalformedLetterChangesNothing) {
            [](auto& l) { l.mutable_vectors(0)->set_log_likelihoods(0, NAN); },
            [](auto& l) { l.mutable_vectors(0)->set_log_likelihoods(0, 1e300); },
            [](auto& l) { l.mutable_vectors(0)->clear_dataset(); },
-           [](auto& l) { l.mutable_vectors(0)->mutable_dataset(0)->set_agent("a1"); },
-           [](auto& l) { l.mutable_vectors(0)->mutable_dataset(0)->set_agent("nobody"); },
-           [](auto& l) { *l.add_vectors() = l.vectors(0); },
-           [](auto& l) { l.add_without("nobody"); }, [](auto& l) { l.set_field(l.field() + 1); }}) {
+           [](auto& l) { l.mutable_vectors(0)->mutable_dataset()->set_agents(0, 1); },
+           [](auto& l) { l.mutable_vectors(0)->mutable_dataset()->set_agents(0, 3); },
+           [](auto& l) { l.mutable_vectors(0)->mutable_dataset()->set_times(0, -1); },
+           [](auto& l) { l.mutable_vectors(0)->mutable_dataset()->clear_epochs(); },
+           [](auto& l) { *l.add_vectors() = l.vectors(0); }, [](auto& l) { l.add_without(3); },
+           [](auto& l) { l.set_field(l.field() + 1); }}) {
     v1::ShareVectorsRequest letter = letters.at(0);
     letter.set_sequence(99);
-    letter.mutable_vectors(0)->mutable_dataset(0)->set_revision(99);
+    letter.mutable_vectors(0)->mutable_dataset()->set_revisions(0, 99);
     letter.mutable_vectors(0)->set_log_likelihoods(1, -5);
     fault(letter);
     v1::ShareVectorsResponse response;

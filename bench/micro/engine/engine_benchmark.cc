@@ -5,7 +5,6 @@
 // Each subfolder of FOLDER that has a model and a timing.csv of cases is timed too.
 
 #include <benchmark/benchmark.h>
-#include <oneapi/tbb/global_control.h>
 
 #include <algorithm>
 #include <array>
@@ -17,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/base/threads.h"
 #include "common/engine/engine.h"
 #include "common/engine/kernels.h"
 #include "common/graph/triangulation.h"
@@ -159,7 +159,7 @@ void RegisterFolder(const fs::path& folder) {
 
 int main(int argc, char** argv) try {
   benchmark::Initialize(&argc, argv);
-  const tbb::global_control one_thread(tbb::global_control::max_allowed_parallelism, 1);
+  const sepset::ThreadLimit one_thread(1);
   if (argc > 1) sepset::RegisterFolder(argv[1]);
   benchmark::RunSpecifiedBenchmarks();
   return 0;

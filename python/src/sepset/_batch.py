@@ -81,7 +81,7 @@ class Batch:
     def _results(self) -> Results:
         # In sensor interpretation, not every agent need see that a case is impossible.
         impossible = np.isinf(np.min([part.log_evidence for part in self._parts], axis=0))
-        exact = all(part.coverage.exact for part in self._parts)
+        exact = not self.fleet.sensing or all(part.exact for part in self._parts)
         if impossible.any():
             warn(
                 CasesWarning(
@@ -111,12 +111,17 @@ class Batch:
         if self.mpe:
             results.mpe = states(self.queried, self.explanations)
             results.mpe_log_probability = logarithms(first.log_joint, "mpe_log_probability")
+        names = np.array(sorted(owner.name for owner in self.fleet.owners), object)
         for part in self._parts if self.fleet.sensing else []:
             events = states(part.decided, part.interpretations)
             events.columns = index_of((event.own_label for event in part.decided), "event")
             probability = pd.Series(part.probability, self.index, name="probability")
-            results.interpretations[part.owner.name] = Interpretation.of(
-                events, probability.mask(impossible), part.coverage
+            results.interpretations[part.owner.name] = Interpretation(
+                events,
+                probability.mask(impossible),
+                part.exact,
+                rests_on=dict.fromkeys(names[part.rests_on]),
+                missing=np.delete(names, part.rests_on).tolist(),
             )
         return results
 
@@ -147,7 +152,8 @@ class _Part:
         held = own(batch.fleet.catalogue.variables)
         self.decided = [each for each in held if each.event and not each.undecided]
         self.interpretations = np.empty((cases, len(self.decided)), np.int32)
-        self.coverage = owner_pb2.Coverage(exact=True)
+        self.exact = True
+        self.rests_on: list[int] = []
 
     def load(self, batch: Batch, number: int, rows: slice) -> None:
         findings = batch.findings[rows, self._observed]
@@ -176,7 +182,8 @@ class _Part:
         if batch.fleet.sensing:
             self.interpretations[rows] = by_case(answers.interpretations)
             self.probability[rows] = answers.interpretation_probabilities
-            self.coverage = answers.coverage
+            self.exact &= answers.exact
+            self.rests_on = list(answers.rests_on)
 
 
 def _findings(variable: Variable, column: "pd.Series[Any]") -> NDArray[np.int32]:

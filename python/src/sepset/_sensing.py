@@ -29,9 +29,8 @@ class Interpretation(Generic[Events, Probability]):
     def of(
         cls, events: Events, probability: Probability, coverage: owner_pb2.Coverage
     ) -> "Interpretation[Events, Probability]":
-        times = {
-            each.agent: each.as_of.ToDatetime(timezone.utc) if each.HasField("as_of") else None
-            for each in coverage.sources
+        times: dict[str, datetime | None] = {
+            each.agent: each.as_of.ToDatetime(timezone.utc) for each in coverage.sources
         }
         return cls(events, probability, coverage.exact, times, list(coverage.missing))
 
