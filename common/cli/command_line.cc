@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
+#include <concepts>
 #include <cstdio>
 #include <cstring>
 #include <new>
@@ -49,7 +50,8 @@ std::string Store(const std::string& text, std::vector<std::string>* target) {
   return "";
 }
 
-std::string Store(const std::string& text, int* target) {
+template <std::integral Whole>
+std::string Store(const std::string& text, Whole* target) {
   return absl::SimpleAtoi(text, target) && *target >= 0 ? "" : "a whole number, 0 or more";
 }
 

@@ -14,6 +14,7 @@
 #include <absl/status/status.h>
 #include <absl/time/time.h>
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -29,7 +30,8 @@ struct Option {
   // may be repeated, with exactly one value each time, or a positional that takes all the rest.
   // Text arrives untouched. Numbers and durations (30s, 1m30s, or plain seconds) are never
   // negative.
-  std::variant<bool*, std::string*, std::vector<std::string>*, int*, double*, absl::Duration*>
+  std::variant<bool*, std::string*, std::vector<std::string>*, int*, uint64_t*, double*,
+               absl::Duration*>
       target;
   std::string help;
   std::string value_name;            // Stands for the value in the help, such as "VAR=STATE".

@@ -27,9 +27,9 @@ constexpr double kMaxStatesOnAPage = 1 << 18;
 
 // What one case costs.
 struct CaseCost {
-  explicit CaseCost(const Catalogue& catalogue) {
+  explicit CaseCost(std::span<const v1::DescribeResponse> agents) {
     std::pair<int64_t, int> busiest = {0, 1};
-    for (const v1::DescribeResponse& agent : catalogue.agents()) {
+    for (const v1::DescribeResponse& agent : agents) {
       double own_states = 0;
       for (const auto& variable : agent.variables()) own_states += variable.states_size();
       work += agent.work_per_case();
@@ -58,8 +58,8 @@ struct CaseCost {
 
 }  // namespace
 
-Pace ChoosePace(const Catalogue& catalogue, bool in_process, double cases) {
-  const CaseCost cost(catalogue);
+Pace ChoosePace(std::span<const v1::DescribeResponse> agents, bool in_process, double cases) {
+  const CaseCost cost(agents);
   // A thread that waits for daemons leaves its core free.
   const int ways = ThreadLimit::Current() * (in_process ? 1 : 2);
   const BatchBudget& between_processes =

@@ -1,7 +1,9 @@
 // How a stream of cases is cut up.
 #pragma once
 
-#include "coordinator/batch/catalogue.h"
+#include <span>
+
+#include "sepset/v1/owner.pb.h"
 
 namespace sepset {
 
@@ -12,6 +14,6 @@ struct Pace {
 };
 
 // For about `cases` in all, on the threads that the process may use.
-Pace ChoosePace(const Catalogue& catalogue, bool in_process, double cases);
+Pace ChoosePace(std::span<const v1::DescribeResponse> agents, bool in_process, double cases);
 
 }  // namespace sepset

@@ -8,6 +8,7 @@ namespace {
 
 struct CommunicateFlags : SystemFlags {
   bool mpe = false;
+  uint64_t batch = 0;
 };
 
 absl::Status Communicate(const CommunicateFlags& flags) {
@@ -15,7 +16,8 @@ absl::Status Communicate(const CommunicateFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(fleet->system()));
   Progress progress;
   progress.Set("communicating");
-  SEPSET_RETURN_IF_ERROR(CommunicateLive(*fleet, tree, flags.mpe));
+  SEPSET_RETURN_IF_ERROR(flags.batch == 0 ? CommunicateLive(*fleet, tree, flags.mpe)
+                                          : CommunicateBatch(*fleet, tree, flags.batch, flags.mpe));
   progress.Clear();
   Print(fmt::format("{} communicated.\n", Counted(fleet->size(), "agent")));
   return absl::OkStatus();
@@ -29,7 +31,10 @@ Command CommunicateCommand() {
           .summary = "Have running agents exchange beliefs, so that each reflects all evidence",
           .examples = {"sepset communicate system.yaml", "sepset communicate system.yaml --mpe"},
           .options = flags->Options(
-              {{"--mpe", &flags->mpe, "Also agree on the most probable explanation"}}),
+              {{"--mpe", &flags->mpe, "Also agree on the most probable explanation"},
+               {"--batch", &flags->batch,
+                "Of the cases that each owner has loaded under this number, not the live evidence",
+                "N"}}),
           .run = [flags] { return Communicate(*flags); }};
 }
 

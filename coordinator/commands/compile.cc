@@ -1,3 +1,6 @@
+#include <limits>
+
+#include "coordinator/batch/pace.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/system_flags.h"
 #include "coordinator/fleet/communicate.h"
@@ -7,7 +10,20 @@ namespace {
 
 struct StandingFlags : CompileFlags {
   double expected_cases = 0;
+  bool json = false;
 };
+
+// Only the agents' owner can know how many cases suit them.
+absl::StatusOr<std::string> CompiledJson(const Fleet& fleet, const Compiled& compiled) {
+  std::string json = fmt::format(R"({{"rounds": {})", compiled.rounds);
+  if (fleet.owner() != nullptr && !compiled.bare_graphs) {
+    SEPSET_ASSIGN_OR_RETURN(const auto agents, DescribeAgents(fleet));
+    const Pace pace =
+        ChoosePace(agents, fleet.in_process(), std::numeric_limits<double>::infinity());
+    json += fmt::format(R"(, "batch_cases": {})", pace.batch_cases);
+  }
+  return json + "}\n";
+}
 
 absl::Status Compile(const StandingFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<Fleet> fleet, flags.Attach());
@@ -22,6 +38,11 @@ absl::Status Compile(const StandingFlags& flags) {
     SEPSET_RETURN_IF_ERROR(CommunicateLive(*fleet, tree, /*explain=*/false));
   }
   progress.Clear();
+  if (flags.json) {
+    SEPSET_ASSIGN_OR_RETURN(const std::string json, CompiledJson(*fleet, compiled));
+    Print(json);
+    return absl::OkStatus();
+  }
   Print(fmt::format("Compiled {} {}.\n", Counted(fleet->size(), "agent"),
                     fleet->system().sensing ? "for sensor interpretation"
                                             : fmt::format("in {} of triangulation",
@@ -33,14 +54,16 @@ absl::Status Compile(const StandingFlags& flags) {
 
 Command CompileCommand() {
   auto flags = std::make_shared<StandingFlags>();
-  return {.name = "compile",
-          .summary = "Have running agents verify, triangulate and exchange their first beliefs",
-          .examples = {"sepset compile system.yaml",
-                       "sepset compile system.yaml --method published --root pump"},
-          .options = flags->Options(flags->MethodOptions(
-              {{"--expected-cases", &flags->expected_cases,
-                "Compile sooner, for about this many cases (default: very many)", "N"}})),
-          .run = [flags] { return Compile(*flags); }};
+  return {
+      .name = "compile",
+      .summary = "Have running agents verify, triangulate and exchange their first beliefs",
+      .examples = {"sepset compile system.yaml",
+                   "sepset compile system.yaml --method published --root pump"},
+      .options = flags->Options(flags->MethodOptions(
+          {{"--expected-cases", &flags->expected_cases,
+            "Compile sooner, for about this many cases (default: very many)", "N"},
+           {"--json", &flags->json, "Print the rounds, and the best size of a batch, as JSON"}})),
+      .run = [flags] { return Compile(*flags); }};
 }
 
 }  // namespace sepset

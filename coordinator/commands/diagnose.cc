@@ -97,7 +97,8 @@ absl::StatusOr<Rankings> Diagnose(const DiagnosisFlags& flags, const Subject& su
                             RankByState(vocabulary, variables, posteriors.marginals, flags.state));
   }
   if (!flags.targets.empty()) {
-    const Pace pace = ChoosePace(subject.catalogue, subject.fleet.in_process(), kMaxTargetStates);
+    const Pace pace =
+        ChoosePace(subject.catalogue.agents(), subject.fleet.in_process(), kMaxTargetStates);
     const TestQuestion question{subject.evidence, flags.targets, flags.among, pace.batch_cases};
     SEPSET_ASSIGN_OR_RETURN(rankings.tests, RankByInformation(vocabulary, question, infer));
   }

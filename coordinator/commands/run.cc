@@ -188,7 +188,7 @@ absl::Status Run(const RunFlags& flags) {
   const Job job{flags, catalogue, format, csv, batcher, progress};
   if (flags.evidence.cases.empty() || flags.diagnosis.wanted()) return AnswerOne(job, *fleet, tree);
 
-  const Pace pace = ChoosePace(catalogue, fleet->in_process(), options.expected_cases);
+  const Pace pace = ChoosePace(catalogue.agents(), fleet->in_process(), options.expected_cases);
   limit.emplace(pace.ways);
   return AnswerMany(job, pace);
 }

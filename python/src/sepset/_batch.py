@@ -19,10 +19,6 @@ from ._names import Names, Variable, index_of
 from ._sensing import Interpretation
 from .v1 import owner_pb2
 
-# A piece of a batch is large enough to pay for its calls, and within what an agent takes.
-_WORK = 5e8
-_NUMBERS = 1 << 19
-_MAX_NUMBERS = 1 << 24
 _MAX_WAYS = 64
 # pandas.read_csv takes these for missing values.
 _LOST_STATES = {"None", "NA", "N/A", "n/a", "null", "NULL", "nan", "NaN"}
@@ -61,7 +57,8 @@ class Batch:
         # A thread that waits for several daemons leaves its core free.
         cores = self.fleet.threads or len(os.sched_getaffinity(0))
         ways = min(cores * min(len(self._parts), 2), _MAX_WAYS)
-        size = _piece_size(self.fleet.descriptions, len(self.index) / ways)
+        blocks = max(1, math.ceil(len(self.index) / ways / self.fleet.lanes))
+        size = min(self.fleet.batch_cases, blocks * self.fleet.lanes)
         pieces = [slice(first, first + size) for first in range(0, len(self.index), size)]
         pool = ThreadPoolExecutor(ways)
         try:
@@ -210,14 +207,3 @@ def _findings(variable: Variable, column: "pd.Series[Any]") -> NDArray[np.int32]
                 )
             )
     return np.asarray(np.take([*states, -1], codes), np.int32)
-
-
-def _piece_size(agents: list[owner_pb2.DescribeResponse], share: float) -> int:
-    held = [
-        1 + agent.belief_entries + sum(len(variable.states) for variable in agent.variables)
-        for agent in agents
-    ]
-    work = 1 + sum(agent.work_per_case for agent in agents)
-    lanes = max(1, *(agent.lanes for agent in agents))
-    wanted = math.ceil(min(_WORK / work, _NUMBERS / sum(held), share) / lanes) * lanes
-    return max(1, min(wanted, int(_MAX_NUMBERS / max(held))))

@@ -3,32 +3,34 @@
 from dataclasses import dataclass
 
 from ._channel import Channel
+from ._cluster import Cluster, flags
 from ._errors import UnreachableError
 from ._names import Catalogue
-from .v1 import control_pb2, owner_pb2
+from .v1 import control_pb2
 
 
 @dataclass(frozen=True)
 class Fleet:
+    cluster: Cluster
     catalogue: Catalogue
-    descriptions: list[owner_pb2.DescribeResponse]
     owners: list[Channel]
-    controls: list[Channel]
+    root: Channel  # Any agent's, for `Control`.
     sensing: bool
     threads: int | None
+    timeout: float
+    batch_cases: int  # The most that are best loaded at a time.
+    lanes: int  # Of which a smaller batch is best a multiple.
 
     def communicate(self, batch: int, mpe: bool) -> None:
         """Of a batch, or of the live evidence if that is 0. Every agent must take part."""
+        if self.sensing:
+            return self.coordinate(batch, mpe)
+        # A whole hypertree needs only this call, which is quicker than starting the coordinator.
         request = control_pb2.CommunicateRequest(batch=batch, explain=mpe)
-        # A hypertree needs one call, to any root. A sensor field is quiet once a whole round has
-        # passed in which no agent's count of messages rose.
-        called = self.controls if self.sensing else self.controls[:1]
-        last = None
-        while True:
-            replies = [each.call(request, control_pb2.CommunicateResponse) for each in called]
-            if missed := sorted({agent for reply in replies for agent in reply.unreachable}):
-                raise UnreachableError(f"{', '.join(missed)} took no part in the communication")
-            messages = sum(reply.messages for reply in replies)
-            if not self.sensing or (messages == last and not any(r.pending for r in replies)):
-                return
-            last = messages
+        if missed := self.root.call(request, control_pb2.CommunicateResponse).unreachable:
+            raise UnreachableError(f"{', '.join(sorted(missed))} took no part in the communication")
+
+    def coordinate(self, batch: int, mpe: bool) -> None:
+        """The same through `sepset`, which can also lead each part of a broken hypertree."""
+        words = flags(batch=batch, mpe=mpe, timeout=self.timeout)
+        self.cluster.command("communicate", words, UnreachableError)

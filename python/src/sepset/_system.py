@@ -34,14 +34,10 @@ class System:
         threads: int | None,
         timeout: float,
     ) -> None:
-        def channels(socket: str, role: str) -> list[Channel]:
-            sockets = started["agents"].items()
-            return [Channel(each[socket], role, timeout, name=name) for name, each in sockets]
-
+        sockets = started["agents"]
         self._cluster = cluster
-        self._timeout = timeout
         self._broken = False
-        owners, controls = channels("owner", "owner"), channels("control", "coordinator")
+        owners = [Channel(each["owner"], "owner", timeout, name=n) for n, each in sockets.items()]
         self.agents = {one.name: Agent(one, labels.get(one.name, {}), cluster) for one in owners}
         """Each agent, by name."""
         descriptions = [agent.describe() for agent in self.agents.values()]
@@ -49,7 +45,18 @@ class System:
             raise InputError("a bare graph has no probabilities; use `sepset triangulate`")
         sensing = started["sensing"]
         self._catalogue = Catalogue.of(descriptions, labels, sensing)
-        self._fleet = Fleet(self._catalogue, descriptions, owners, controls, sensing, threads)
+        first = owners[0].name
+        self._fleet = Fleet(
+            cluster,
+            self._catalogue,
+            owners,
+            Channel(sockets[first]["control"], "coordinator", timeout, name=first),
+            sensing,
+            threads,
+            timeout,
+            batch_cases=started["batch_cases"],
+            lanes=max(agent.lanes for agent in descriptions),
+        )
 
     @property
     def variables(self) -> dict[Hashable, list[Hashable]]:
@@ -100,11 +107,8 @@ class System:
         if not self._broken and not self._fleet.sensing:
             with contextlib.suppress(UnreachableError):
                 return self._fleet.communicate(0, mpe)
-        # The coordinator can lead each part of a broken hypertree, and stops waiting for a sensor
-        # field that is never quiet.
         self._broken = True
-        words = flags(mpe=mpe, timeout=self._timeout)
-        self._cluster.command("communicate", words, UnreachableError)
+        self._fleet.coordinate(0, mpe)
         self._broken = False
 
     def query(self, variables: Names = None, *, mpe: bool = False) -> Answer:
@@ -157,7 +161,7 @@ class System:
 
     def close(self) -> None:
         """Stops the agents, and removes their sockets and evidence."""
-        for channel in [*self._fleet.controls, *self._fleet.owners]:
+        for channel in [self._fleet.root, *self._fleet.owners]:
             channel.close()
         self._cluster.close()
 
@@ -209,10 +213,9 @@ def start(
     try:
         file, labels = _system_file(model, _sections(links, owners, sensing), cluster.folder)
         started = cluster.up(file, threads)
-        cluster.command(
-            "compile", flags(expected_cases=expected_cases, timeout=timeout), InputError
-        )
-        return System(cluster, started, labels, threads, timeout)
+        words = flags(expected_cases=expected_cases, timeout=timeout, json=True)
+        compiled = json.loads(cluster.command("compile", words, InputError))
+        return System(cluster, started | compiled, labels, threads, timeout)
     except BaseException as error:
         cluster.close()
         if isinstance(error, InputError):
