@@ -1,9 +1,9 @@
 #include "agent/policy.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include "common/base/suggest.h"
+#include "common/topology/agent_graph.h"
 
 namespace sepset {
 
@@ -14,12 +14,11 @@ std::vector<Policy> LocalPolicies(const System& system) {
   if (system.sensing) {
     for (Policy& policy : policies) policy.events = system.sensing->events;
   }
-  absl::flat_hash_map<std::string_view, Policy*> by_name;
-  for (size_t i = 0; i < policies.size(); ++i) by_name[system.agents[i].name] = &policies[i];
+  const AgentGraph graph(system);
   for (const System::Link& link : system.links) {
     const std::vector<std::string>& shared = system.sensing ? system.sensing->events : link.shared;
-    by_name.at(link.a)->shared[link.b] = shared;
-    by_name.at(link.b)->shared[link.a] = shared;
+    policies[graph.Id(link.a)].shared[link.b] = shared;
+    policies[graph.Id(link.b)].shared[link.a] = shared;
   }
   return policies;
 }

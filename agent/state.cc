@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "agent/inference/wire.h"
 #include "common/graph/triangulation.h"
+#include "common/rpc/timestamp.h"
 
 namespace sepset {
 
@@ -62,7 +62,6 @@ absl::Status AgentState::Configure(const v1::ConfigureRequest& request) {
   latest_id_ = request.compilation();
   compilation_ = std::make_shared<Compilation>(std::move(neighbourhood));
   field_ = nullptr;
-  private_failure_.clear();
   return absl::OkStatus();
 }
 

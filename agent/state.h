@@ -5,10 +5,10 @@
 #include <mutex>
 #include <string>
 
-#include "agent/agent.h"
 #include "agent/compile/compilation.h"
 #include "agent/inference/evidence_book.h"
 #include "agent/inference/reasoner.h"
+#include "agent/options.h"
 #include "agent/sensing/interpreter.h"
 #include "agent/store.h"
 

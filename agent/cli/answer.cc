@@ -3,11 +3,11 @@
 #include <absl/algorithm/container.h>
 #include <absl/time/clock.h>
 
+#include "common/base/text.h"
 #include "common/cli/answer_format.h"
 #include "common/cli/health_format.h"
 #include "common/cli/interpretation_format.h"
 #include "common/cli/json.h"
-#include "common/cli/table.h"
 
 namespace sepset {
 namespace {

@@ -4,12 +4,11 @@
 
 #include <set>
 
+#include "agent/cli/audit_text.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/owner_client.h"
-#include "agent/daemon/audit_text.h"
 #include "common/base/suggest.h"
 #include "common/base/text.h"
-#include "common/cli/table.h"
 
 namespace sepset {
 namespace {

@@ -6,8 +6,8 @@
 #include <array>
 #include <future>
 
+#include "common/base/file_descriptor.h"
 #include "common/model/reading_parser.h"
-#include "common/rpc/file_descriptor.h"
 
 namespace sepset {
 namespace {
@@ -69,11 +69,14 @@ absl::Status FeedStandardInput(const OwnerClient& client, const Vocabulary& voca
                           client.OpenStream(v1::FeedRequest()));
   uint64_t stored = 0;
   const std::future<void> over = std::async(std::launch::async, [&] {
-    for (v1::FeedResponse progress; stream->Read(&progress);) stored = progress.stored();
+    for (v1::FeedResponse progress; progress.failure().empty() && stream->Read(&progress);) {
+      stored = progress.stored();
+    }
   });
   const absl::Status sent = SendLines(*stream, vocabulary, over);
   stream->CloseWrites();
   over.wait();
+  for (v1::FeedResponse rest; stream->Read(&rest);) continue;
   absl::Status status = stream->Finish();
   status.Update(sent);
   if (status.ok()) return status;

@@ -4,7 +4,8 @@
 
 #include "agent/cli/commands.h"
 #include "agent/daemon/config.h"
-#include "agent/daemon/file.h"
+#include "common/base/file.h"
+#include "common/base/paths.h"
 #include "common/rpc/identity.h"
 #include "common/topology/system.h"
 
@@ -22,21 +23,18 @@ struct InitFlags {
 };
 
 // A path that the user typed, as the configuration in `folder` must spell it.
-fs::path SeenFrom(const fs::path& folder, const fs::path& typed) {
-  if (typed.is_absolute()) return typed;
-  // The file itself may be a link that the vendor repoints.
-  return (fs::proximate(fs::absolute(typed).parent_path(), folder) / typed.filename())
-      .lexically_normal();
+fs::path Respelt(const fs::path& folder, const fs::path& typed) {
+  return typed.is_absolute() ? typed : SeenFrom(folder, typed);
 }
 
 std::string Starter(const InitFlags& flags, const std::string& name) {
   constexpr std::string_view kUnix = "unix:";
   std::string listen = flags.listen;
   if (listen.starts_with(kUnix)) {
-    listen = std::string(kUnix) + SeenFrom(flags.folder, listen.substr(kUnix.size())).string();
+    listen = std::string(kUnix) + Respelt(flags.folder, listen.substr(kUnix.size())).string();
   }
   const auto path_or = [&](const std::string& typed, const char* extension) {
-    return typed.empty() ? fs::path(name + extension) : SeenFrom(flags.folder, typed);
+    return typed.empty() ? fs::path(name + extension) : Respelt(flags.folder, typed);
   };
   return StarterYaml(name, path_or(flags.model, ".bif"), listen,
                      flags.state == "none" ? "none" : path_or(flags.state, ".state"));
@@ -59,9 +57,10 @@ absl::Status Init(const InitFlags& flags) {
   }
 
   SEPSET_RETURN_IF_ERROR(MakePrivateFolder(flags.folder));
-  SEPSET_ASSIGN_OR_RETURN(const File output, File::Open(config, O_WRONLY | O_CREAT | O_EXCL));
+  SEPSET_ASSIGN_OR_RETURN(const FileDescriptor output,
+                          OpenFile(config, O_WRONLY | O_CREAT | O_EXCL));
   absl::Cleanup undo = [&] { unlink(config.c_str()); };
-  if (!output.WriteAt(0, Starter(flags, name))) return FileError("write", config);
+  if (!WriteAt(output, 0, Starter(flags, name))) return FileError("write", config);
   SEPSET_RETURN_IF_ERROR(WithContext("these options make a configuration that cannot be used",
                                      ReadAgentConfig(config).status()));
   SEPSET_ASSIGN_OR_RETURN(const Identity identity, GenerateIdentity(name));

@@ -1,9 +1,6 @@
-#include <set>
-
 #include "agent/cli/commands.h"
 #include "agent/cli/feed.h"
 #include "agent/cli/owner_client.h"
-#include "common/base/text.h"
 #include "common/model/vocabulary.h"
 #include "sepset/v1/owner.pb.h"
 
@@ -26,20 +23,26 @@ Vocabulary VocabularyOf(const v1::DescribeResponse& description) {
   return Vocabulary(std::move(entries));
 }
 
+// For the forms that a line of a feed may have, and a finding may not.
+absl::Status WithHint(const absl::Status& failure, const std::string& text,
+                      const Vocabulary& vocabulary) {
+  if (vocabulary.ParseLikelihood(text).ok()) {
+    return InvalidArgument("{}; give weights with --likelihood", MessageOf(failure));
+  }
+  if (!text.ends_with('=')) return failure;
+  return InvalidArgument("{}; withdraw evidence with `sepset-agent retract`", MessageOf(failure));
+}
+
 absl::StatusOr<v1::ObserveRequest> Parse(const ObserveFlags& flags, const Vocabulary& vocabulary) {
   v1::ObserveRequest request;
   for (const std::string& text : flags.findings) {
-    SEPSET_ASSIGN_OR_RETURN(const Finding finding, vocabulary.ParseFinding(text));
-    *request.add_observations() = ToObservation(vocabulary, finding);
+    const absl::StatusOr<Finding> finding = vocabulary.ParseFinding(text);
+    if (!finding.ok()) return WithHint(finding.status(), text, vocabulary);
+    *request.add_observations() = ToObservation(vocabulary, *finding);
   }
   for (const std::string& text : flags.likelihoods) {
     SEPSET_ASSIGN_OR_RETURN(const Likelihood likelihood, vocabulary.ParseLikelihood(text));
     *request.add_observations() = ToObservation(vocabulary, likelihood);
-  }
-  std::set<std::string_view> seen;
-  for (const v1::Observation& observation : request.observations()) {
-    if (seen.insert(observation.variable()).second) continue;
-    return InvalidArgument("{} is given twice", Quoted(observation.variable()));
   }
   return request;
 }

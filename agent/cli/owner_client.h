@@ -1,25 +1,14 @@
-// How a subcommand finds its agent and calls it.
+// How a subcommand calls its agent.
 #pragma once
 
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "agent/daemon/config.h"
-#include "common/cli/command_line.h"
+#include "agent/cli/config_flags.h"
 #include "common/rpc/grpc_transport.h"
 
 namespace sepset {
-
-// Each Options function returns a command's `own` options, followed by these flags.
-struct ConfigFlags {
-  std::vector<Option> Options(std::vector<Option> own);
-  absl::StatusOr<AgentConfig> Read() const;
-
-  std::string config;
-  std::string system;
-  std::string agent;
-};
 
 struct ClientFlags : ConfigFlags {
   std::vector<Option> ClientOptions(std::vector<Option> own);
@@ -41,6 +30,7 @@ class OwnerClient {
 
  private:
   std::string agent_;
+  std::string starter_;  // The command that starts it.
   absl::Time deadline_;
   std::unique_ptr<GrpcTransport> transport_;
 };

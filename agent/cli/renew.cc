@@ -6,7 +6,7 @@
 
 #include "agent/cli/commands.h"
 #include "agent/cli/owner_client.h"
-#include "agent/daemon/file.h"
+#include "common/base/file.h"
 #include "common/rpc/identity.h"
 
 namespace sepset {

@@ -15,12 +15,15 @@ struct StatusFlags : ClientFlags {
   bool json = false;
 };
 
-// The fuller of the two accounts of why the latest compilation failed, or "".
+// Why the latest compilation failed, and the latest that came as far as this agent's tables.
 std::string CompilationFailure(const v1::DescribeResponse& description,
                                const v1::GetStatusResponse& status) {
-  if (!description.private_failure().empty()) return description.private_failure();
-  if (!status.failure().empty() || status.cyclic_variables().empty()) return status.failure();
-  return "a directed cycle involves " + absl::StrJoin(status.cyclic_variables(), ", ");
+  std::vector<std::string> causes = {status.failure(), description.private_failure()};
+  if (causes[0].empty() && !status.cyclic_variables().empty()) {
+    causes[0] = "a directed cycle involves " + absl::StrJoin(status.cyclic_variables(), ", ");
+  }
+  std::erase(causes, "");
+  return absl::StrJoin(causes, "; before that, ");
 }
 
 // As `observe` takes it.
@@ -74,12 +77,13 @@ std::string Json(const v1::DescribeResponse& description, const v1::GetHealthRes
     return text.empty() ? "null" : JsonString(text);
   };
   return fmt::format(
-      R"({{"agent": {}, "phase": "{}", "variables": {}, "table_entries": {:.0f}, )"
+      R"({{"agent": {}, "phase": "{}", "variables": {}, "table_entries": {}, )"
       R"("evidence": {{{}}}, "stale": {}, "communicated_at": {}, "compilation_failure": {}, )"
       R"("retrying": {}}})"
       "\n",
       JsonString(description.agent()), PhaseName(status.phase()), description.variables_size(),
-      description.table_entries(), absl::StrJoin(evidence, ", "), StaleJson(status.stale()),
+      JsonCount(description.table_entries()), absl::StrJoin(evidence, ", "),
+      StaleJson(status.stale()),
       status.has_communicated_at() ? JsonTime(status.communicated_at()) : "null",
       or_null(CompilationFailure(description, status)), or_null(health.maintenance_failure()));
 }

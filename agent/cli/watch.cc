@@ -1,10 +1,11 @@
-#include <google/protobuf/util/time_util.h>
+#include <absl/time/clock.h>
 
 #include "agent/cli/answer.h"
 #include "agent/cli/commands.h"
+#include "common/base/text.h"
 #include "common/cli/health_format.h"
 #include "common/cli/json.h"
-#include "common/cli/table.h"
+#include "common/rpc/timestamp.h"
 
 namespace sepset {
 namespace {
@@ -19,8 +20,7 @@ std::string Format(const WatchFlags& flags, const std::string& agent,
     return update.has_answer() ? FormatAnswer(agent, update.answer(), true)
                                : fmt::format("{{\"error\": {}}}\n", JsonString(update.error()));
   }
-  return fmt::format("== {} at {}\n{}\n", agent,
-                     LocalTime(google::protobuf::util::TimeUtil::GetCurrentTime()),
+  return fmt::format("== {} at {}\n{}\n", agent, LocalTime(ToTimestamp(absl::Now())),
                      update.has_answer() ? FormatAnswer(agent, update.answer(), false)
                                          : Printable(update.error()) + "\n");
 }

@@ -1,7 +1,10 @@
 #include "agent/compile/acyclicity_check.h"
 
+#include <absl/algorithm/container.h>
+
 #include <algorithm>
 #include <numeric>
+#include <span>
 #include <utility>
 
 namespace sepset {
@@ -10,6 +13,7 @@ AcyclicityCheck::AcyclicityCheck(const Neighbourhood& neighbourhood, std::vector
     : neighbourhood_(neighbourhood),
       table_counts_(std::move(table_counts)),
       nodes_(table_counts_.size()),
+      accounts_(neighbourhood.size()),
       changed_links_(neighbourhood.LinksBut(kNoLink)) {
   for (VariableId child = 0; child < nodes_.size(); ++child) {
     nodes_[child].links_with_children = static_cast<int>(neighbourhood.links_of(child).size());
@@ -46,15 +50,17 @@ void AcyclicityCheck::MarkFrom(std::vector<VariableId> candidates) {
   }
 }
 
-// Tell's verdict changes when a node becomes childless here and beyond all its links but one, then
+// A verdict changes when a node becomes childless here and beyond all its links but one, then
 // beyond that one too, and when it becomes parentless.
 void AcyclicityCheck::NoteProgress(VariableId variable) {
   Marking& node = nodes_[variable];
   const int childless = node.unmarked_children > 0 ? 0 : std::max(0, 2 - node.links_with_children);
   const int progress = node.parentless ? 3 : childless;
   if (std::exchange(node.progress, progress) == progress) return;
-  const std::vector<int>& links = neighbourhood_.links_of(variable);
-  changed_links_.insert(changed_links_.end(), links.begin(), links.end());
+  for (const int link : neighbourhood_.links_of(variable)) {
+    accounts_[link].changed.push_back(variable);
+    changed_links_.push_back(link);
+  }
 }
 
 std::vector<int> AcyclicityCheck::TakeChangedLinks() {
@@ -64,26 +70,44 @@ std::vector<int> AcyclicityCheck::TakeChangedLinks() {
   return links;
 }
 
-v1::Marks AcyclicityCheck::Tell(int link) const {
-  v1::Marks side;
-  for (const VariableId variable : neighbourhood_.link(link).shared()) {
-    const Marking& node = nodes_[variable];
-    const std::string& name = neighbourhood_.model().variables[variable].name;
-    const int over_this_link = childless_beyond_.contains({link, variable}) ? 0 : 1;
-    if (node.parentless) {
-      side.add_parentless(name);
-    } else if (node.unmarked_children == 0 && node.links_with_children == over_this_link) {
-      side.add_childless(name);
-    }
+AcyclicityCheck::Verdict AcyclicityCheck::VerdictFor(int link, VariableId variable) const {
+  const Marking& node = nodes_[variable];
+  if (node.parentless) return Verdict::kParentless;
+  const int over_this_link = childless_beyond_.contains({link, variable}) ? 0 : 1;
+  const bool childless = node.unmarked_children == 0 && node.links_with_children == over_this_link;
+  return childless ? Verdict::kChildless : Verdict::kNone;
+}
+
+// Marks are made only now, and sorted, since the order in which they arose is private.
+v1::Marks AcyclicityCheck::Tell(int link) {
+  Account& account = accounts_[link];
+  for (const VariableId variable : std::exchange(account.changed, {})) {
+    const Verdict verdict = VerdictFor(link, variable);
+    if (verdict <= account.known[variable]) continue;
+    account.known[variable] = verdict;
+    account.made.emplace_back(variable, verdict);
   }
+  v1::Marks side;
+  side.set_made(account.made.size());
+  side.set_heard(account.heard);
+  for (const auto& [variable, verdict] : std::span(account.made).subspan(account.delivered)) {
+    *(verdict == Verdict::kParentless ? side.add_parentless() : side.add_childless()) =
+        neighbourhood_.model().variables[variable].name;
+  }
+  absl::c_sort(*side.mutable_parentless());
+  absl::c_sort(*side.mutable_childless());
   return side;
 }
 
 absl::Status AcyclicityCheck::Hear(int link, const v1::Marks& theirs) {
+  Account& account = accounts_[link];
+  account.heard = std::max(account.heard, theirs.made());
+  account.delivered = std::clamp<size_t>(theirs.heard(), account.delivered, account.made.size());
   std::vector<VariableId> candidates;
   for (const std::string& name : theirs.parentless()) {
     candidates.push_back(neighbourhood_.link(link).Id(name));
     nodes_[candidates.back()].parentless = true;
+    account.known[candidates.back()] = Verdict::kParentless;
   }
   for (const std::string& name : theirs.childless()) {
     candidates.push_back(neighbourhood_.link(link).Id(name));

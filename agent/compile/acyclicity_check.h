@@ -2,6 +2,7 @@
 // once it has no unmarked parent, or no unmarked child, at any of its holders.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <string>
@@ -20,7 +21,7 @@ class AcyclicityCheck {
 
   AcyclicityCheck(const Neighbourhood& neighbourhood, std::vector<bool> table_counts);
 
-  v1::Marks Tell(int link) const;
+  v1::Marks Tell(int link);
   absl::Status Hear(int link, const v1::Marks& theirs);
   std::vector<int> TakeChangedLinks();
 
@@ -38,6 +39,17 @@ class AcyclicityCheck {
     int progress = 0;  // As of the last change to what some link is told.
   };
 
+  enum class Verdict { kNone, kChildless, kParentless };
+  // A path that crosses a link many times takes as many turns, so each tells only what is new.
+  struct Account {
+    std::vector<VariableId> changed;                 // Since the link was last told.
+    absl::flat_hash_map<VariableId, Verdict> known;  // To the neighbour, or on its way there.
+    std::vector<std::pair<VariableId, Verdict>> made;
+    uint32_t delivered = 0;
+    uint32_t heard = 0;
+  };
+
+  Verdict VerdictFor(int link, VariableId variable) const;
   void MarkFrom(std::vector<VariableId> candidates);
   void NoteProgress(VariableId variable);
 
@@ -45,6 +57,7 @@ class AcyclicityCheck {
   std::vector<bool> table_counts_;
   std::vector<Marking> nodes_;
   absl::flat_hash_set<std::pair<int, VariableId>> childless_beyond_;
+  std::vector<Account> accounts_;  // By link.
   std::vector<int> changed_links_;
 };
 

@@ -37,7 +37,9 @@ absl::Status Compilation::Guarded(absl::FunctionRef<absl::Status()> work) {
     // An aborted call has its cause at some other agent.
     if (!absl::IsAborted(status)) {
       const std::lock_guard report_lock(report_mutex_);
-      failure_ = MessageOf(status);
+      // The coordinator would otherwise take the fault for one of its own connection.
+      const std::string where = "from " + neighbourhood_->name();
+      failure_ = MessageOf(absl::IsUnavailable(status) ? WithContext(where, status) : status);
     }
   }
   return Aborted("the compilation failed at or beyond {}", neighbourhood_->name());
@@ -62,7 +64,7 @@ absl::Status Compilation::Enter(Step step) {
       break;
     case Step::kTies: {
       SEPSET_ASSIGN_OR_RETURN(table_counts_, claims_->step().Decide());
-      ties_.emplace(links, claims_->step());
+      ties_.emplace(links, parents_->step(), claims_->step());
       break;
     }
     case Step::kMarks:

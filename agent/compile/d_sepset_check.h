@@ -23,6 +23,10 @@ class DSepsetCheck {
 
   // Whether this agent's copy of a shared variable has every parent that any copy has.
   bool HasAllParents(VariableId variable) const;
+  // Whether a link shares every parent that any copy on this side of it has.
+  bool SharesAllParents(int link, VariableId variable) const {
+    return !HasOtherParents(families_.at(variable), link);
+  }
 
  private:
   struct Family {

@@ -1,7 +1,8 @@
 #include "agent/compile/structure.h"
 
-#include <openssl/sha.h>
+#include <openssl/evp.h>
 
+#include <memory>
 #include <span>
 #include <string>
 
@@ -10,27 +11,27 @@
 namespace sepset {
 namespace {
 
-// Each list goes in with its length, so that no two models give the same bytes.
-template <typename Range>
-void Append(std::string& bytes, const Range& range) {
-  const auto raw = std::as_bytes(std::span(range));
-  bytes += std::to_string(raw.size()) + ':';
-  bytes.append(reinterpret_cast<const char*>(raw.data()), raw.size());
-}
-
 std::string Digest(const Model& model) {
-  std::string bytes;
-  Append(bytes, model.edges);
+  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(),
+                                                                   EVP_MD_CTX_free);
+  EVP_DigestInit(context.get(), EVP_sha256());
+  // Each list goes in with its length, so that no two models give the same bytes.
+  const auto add = [&](const auto& list) {
+    const auto bytes = std::as_bytes(std::span(list));
+    const std::string length = std::to_string(bytes.size()) + ':';
+    EVP_DigestUpdate(context.get(), length.data(), length.size());
+    EVP_DigestUpdate(context.get(), bytes.data(), bytes.size());
+  };
+  add(model.edges);
   for (const Variable& variable : model.variables) {
-    Append(bytes, variable.name);
-    Append(bytes, variable.parents);
-    Append(bytes, variable.table);
-    Append(bytes, std::to_string(variable.states.size()));
-    for (const std::string& state : variable.states) Append(bytes, state);
+    add(variable.name);
+    add(variable.parents);
+    add(variable.table);
+    add(std::to_string(variable.states.size()));
+    for (const std::string& state : variable.states) add(state);
   }
-  std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
-         reinterpret_cast<unsigned char*>(digest.data()));
+  std::string digest(EVP_MD_get_size(EVP_sha256()), '\0');
+  EVP_DigestFinal(context.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
   return digest;
 }
 

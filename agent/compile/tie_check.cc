@@ -39,8 +39,9 @@ std::vector<double> TableByName(const Model& model, VariableId child) {
 
 }  // namespace
 
-TieCheck::TieCheck(const Neighbourhood& neighbourhood, const TableClaims& claims)
-    : neighbourhood_(neighbourhood), claims_(claims) {
+TieCheck::TieCheck(const Neighbourhood& neighbourhood, const DSepsetCheck& parents,
+                   const TableClaims& claims)
+    : neighbourhood_(neighbourhood), parents_(parents), claims_(claims) {
   for (const VariableId variable : neighbourhood.shared()) {
     const TableClaims::Claim* claim = claims.Find(variable);
     if (claim != nullptr && claim->real == neighbourhood.name() && !claim->real_beyond.empty()) {
@@ -50,20 +51,19 @@ TieCheck::TieCheck(const Neighbourhood& neighbourhood, const TableClaims& claims
 }
 
 v1::TiedTables TieCheck::Tell(int link) const {
-  const Link& ends = neighbourhood_.link(link);
   v1::TiedTables side;
-  for (const VariableId id : ends.shared()) {
+  for (const VariableId id : neighbourhood_.link(link).shared()) {
     const auto table = tables_.find(id);
     if (table == tables_.end() || table->second.from == link ||
         !absl::c_binary_search(claims_.Find(id)->real_beyond, link)) {
       continue;
     }
-    // A neighbour's false claim to a tie must not draw out a table over private parents.
-    const Variable& variable = neighbourhood_.model().variables[id];
-    if (!absl::c_all_of(variable.parents, [&](VariableId p) { return ends.Shares(p); })) continue;
+    // A neighbour's false claim to a tie must not draw out a table over parents that it does not
+    // share, whether that is this agent's table or one that it passes on.
+    if (!parents_.SharesAllParents(link, id)) continue;
 
     v1::TiedTables::Table& told = *side.add_tables();
-    told.set_variable(variable.name);
+    told.set_variable(neighbourhood_.model().variables[id].name);
     told.mutable_values()->Assign(table->second.values.begin(), table->second.values.end());
   }
   return side;

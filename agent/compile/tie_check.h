@@ -18,8 +18,9 @@ class TieCheck {
   using Request = v1::ShareTiedTablesRequest;
   using Response = v1::ShareTiedTablesResponse;
 
-  // `claims` must outlive the check.
-  TieCheck(const Neighbourhood& neighbourhood, const TableClaims& claims);
+  // `parents` and `claims` must outlive the check.
+  TieCheck(const Neighbourhood& neighbourhood, const DSepsetCheck& parents,
+           const TableClaims& claims);
 
   v1::TiedTables Tell(int link) const;
   absl::Status Hear(int link, const v1::TiedTables& theirs);
@@ -31,6 +32,7 @@ class TieCheck {
   };
 
   const Neighbourhood& neighbourhood_;
+  const DSepsetCheck& parents_;
   const TableClaims& claims_;
   absl::flat_hash_map<VariableId, Table> tables_;
 };

@@ -2,15 +2,15 @@
 sepset_library(agent_config
   SOURCES config.cc write_config.cc
   PUBLIC sepset_base
-  PRIVATE sepset_topology yaml-cpp)
+  PRIVATE sepset_topology)
 
 # What the agent keeps on disk.
 find_package(SQLite3 REQUIRED)
 find_package(ZLIB REQUIRED)
 sepset_library(agent_state
-  SOURCES abridge.cc audit.cc audit_text.cc database.cc file.cc ring_file.cc sqlite_store.cc
-  PUBLIC sepset_base sepset_proto
-  PRIVATE sepset_cli absl::cleanup SQLite::SQLite3 ZLIB::ZLIB)
+  SOURCES abridge.cc audit.cc database.cc ring_file.cc sqlite_store.cc
+  PUBLIC sepset_base sepset_rpc
+  PRIVATE absl::cleanup SQLite::SQLite3 ZLIB::ZLIB)
 
 # pkg-config, since the CMake package insists on libcurl for a part that is not used.
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull prometheus-cpp-core)

@@ -1,11 +1,12 @@
 #include "agent/daemon/audit.h"
 
-#include <google/protobuf/util/time_util.h>
+#include <absl/time/clock.h>
 
 #include <algorithm>
 #include <chrono>
 
 #include "agent/daemon/abridge.h"
+#include "common/rpc/timestamp.h"
 #include "sepset/v1/peer.pb.h"
 
 namespace sepset {
@@ -99,8 +100,7 @@ absl::Status Audit::RecordError(std::string_view neighbour, std::string_view met
 absl::Status Audit::Append(RingFile& ring, std::string_view neighbour, v1::AuditEntry& entry) {
   entry.set_neighbour(std::string(neighbour));
   const std::lock_guard lock(mutex_);
-  *entry.mutable_at() = google::protobuf::util::TimeUtil::NanosecondsToTimestamp(
-      std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count());
+  *entry.mutable_at() = ToTimestamp(absl::Now());
   entry.set_missed(missed_);
   absl::Status status = ring.Append(entry.SerializeAsString());
   missed_ = status.ok() ? 0 : missed_ + 1;

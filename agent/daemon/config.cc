@@ -160,6 +160,10 @@ absl::Status ReadOperation(const Yaml& file, AgentConfig& config) {
 
 absl::StatusOr<AgentConfig> ReadAgentConfig(const fs::path& path) {
   SEPSET_ASSIGN_OR_RETURN(const Yaml file, Yaml::Load(path));
+  if (file["agents"].present() && !file["name"].present()) {
+    return file["agents"].Error(
+        "this is a system file, not an agent's config; give it as --system, with --agent");
+  }
   SEPSET_RETURN_IF_ERROR(file.CheckKeys(
       {"name", "model", "listen", "key", "certificate", "coordinator", "neighbours", "consent",
        "events", "owner", "state", "live", "metrics", "threads", "memory_limit", "log"}));

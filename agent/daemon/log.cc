@@ -3,8 +3,8 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include "common/base/text.h"
 #include "common/cli/json.h"
-#include "common/cli/table.h"
 
 namespace sepset {
 namespace {

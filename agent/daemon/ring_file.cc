@@ -97,7 +97,7 @@ absl::StatusOr<RingFile> RingFile::Open(const fs::path& stem, size_t capacity) {
 
 absl::Status RingFile::StartSegment(int number) {
   if (number >= kSegments) unlink(SegmentPath(stem_, number - kSegments).c_str());
-  SEPSET_ASSIGN_OR_RETURN(file_, File::Open(SegmentPath(stem_, number), O_WRONLY | O_CREAT));
+  SEPSET_ASSIGN_OR_RETURN(file_, OpenFile(SegmentPath(stem_, number), O_WRONLY | O_CREAT));
   segment_ = number;
   size_ = 0;
   return absl::OkStatus();
@@ -108,13 +108,13 @@ absl::Status RingFile::Append(std::string_view entry) {
   std::string bytes(reinterpret_cast<const char*>(&header), sizeof(header));
   bytes += entry;
   if (size_ + bytes.size() > segment_capacity_) SEPSET_RETURN_IF_ERROR(StartSegment(segment_ + 1));
-  if (file_.WriteAt(size_, bytes)) {
+  if (WriteAt(file_, size_, bytes)) {
     size_ += bytes.size();
     return absl::OkStatus();
   }
   const absl::Status failure = FileError("write", SegmentPath(stem_, segment_));
   // Part of the entry may be there.
-  if (ftruncate(file_.descriptor(), size_) != 0) size_ = segment_capacity_;
+  if (ftruncate(file_.get(), size_) != 0) size_ = segment_capacity_;
   return failure;
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "agent/daemon/file.h"
+#include "common/base/file.h"
 
 namespace sepset {
 
@@ -37,7 +37,7 @@ class RingFile {
   std::filesystem::path stem_;
   size_t segment_capacity_ = 0;
   int segment_ = 0;
-  File file_;
+  FileDescriptor file_;
   size_t size_ = 0;
 };
 

@@ -17,7 +17,7 @@
 #include <mutex>
 
 #include "agent/daemon/database.h"
-#include "agent/daemon/file.h"
+#include "common/base/file.h"
 
 namespace sepset {
 namespace {
@@ -43,7 +43,7 @@ int64_t Checksum(Kind kind, std::string_view name, std::string_view message) {
 // Built under another name, so that a store.db is always one that was complete.
 absl::Status CreateDatabase(const fs::path& path) {
   const fs::path draft = path.string() + ".new";
-  SEPSET_RETURN_IF_ERROR(File::Open(draft, O_WRONLY | O_CREAT | O_TRUNC).status());
+  SEPSET_RETURN_IF_ERROR(OpenFile(draft, O_WRONLY | O_CREAT | O_TRUNC).status());
   {
     SEPSET_ASSIGN_OR_RETURN(Database database, Database::Open(draft));
     const std::string version = fmt::format("PRAGMA user_version = {}", kFormatVersion);
@@ -88,7 +88,7 @@ absl::StatusOr<Database> OpenDatabase(const fs::path& path, uint64_t saves) {
 
 class SqliteStore : public Store {
  public:
-  SqliteStore(fs::path folder, File lock, Database database)
+  SqliteStore(fs::path folder, FileDescriptor lock, Database database)
       : folder_(std::move(folder)), lock_(std::move(lock)), database_(std::move(database)) {}
 
   static absl::Status Explain(const fs::path& folder, const absl::Status& status) {
@@ -197,12 +197,12 @@ class SqliteStore : public Store {
     SEPSET_RETURN_IF_ERROR(database_.Run("COMMIT"));
     // The save stands even if this fails, since the count may fall behind.
     const uint64_t count = htole64(saves);
-    lock_.WriteAt(0, {reinterpret_cast<const char*>(&count), sizeof(count)});
+    WriteAt(lock_, 0, {reinterpret_cast<const char*>(&count), sizeof(count)});
     return absl::OkStatus();
   }
 
   const fs::path folder_;
-  const File lock_;
+  const FileDescriptor lock_;
   std::mutex mutex_;
   Database database_;
   int64_t incarnation_ = 0;
@@ -212,13 +212,13 @@ class SqliteStore : public Store {
 
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const fs::path& folder) {
   SEPSET_RETURN_IF_ERROR(MakePrivateFolder(folder));
-  SEPSET_ASSIGN_OR_RETURN(File lock, File::Open(folder / "store.lock", O_RDWR | O_CREAT));
-  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0) {
+  SEPSET_ASSIGN_OR_RETURN(FileDescriptor lock, OpenFile(folder / "store.lock", O_RDWR | O_CREAT));
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) return FileError("lock", folder / "store.lock");
     return FailedPrecondition("another agent is already using the store in {}", folder.string());
   }
   uint64_t saves = 0;
-  if (pread(lock.descriptor(), &saves, sizeof(saves), 0) < 0) {
+  if (pread(lock.get(), &saves, sizeof(saves), 0) < 0) {
     return FileError("read", folder / "store.lock");
   }
   absl::StatusOr<Database> database = OpenDatabase(folder / "store.db", le64toh(saves));

@@ -34,8 +34,9 @@ absl::Status ServeWatch(const Router& agent, const Changes& changes, const CallC
       if (!stream.Write(response)) return absl::CancelledError();
       sent = std::move(gist);
     }
-    while (!changes.Wait(seen, kCancellationPoll)) {
-      if (stream.cancelled()) return absl::CancelledError();
+    // Changes that leave the answer alone write nothing, and so would never find the client gone.
+    for (bool changed = false; !changed; changed = changes.Wait(seen, kCancellationPoll)) {
+      if (stream.cancelled() && !changes.closed()) return absl::CancelledError();
     }
   }
   return Unavailable("the agent is shutting down");

@@ -1,32 +1,18 @@
-#include <yaml-cpp/yaml.h>
-
 #include "agent/daemon/config.h"
+#include "common/topology/yaml_text.h"
 
 namespace sepset {
 namespace {
 
-// Quoted, so that any text reads back as itself.
-std::string Scalar(const std::string& text) {
-  YAML::Emitter emitter;
-  emitter << YAML::DoubleQuoted << text;
-  return emitter.c_str();
-}
-
 // Nothing if the value is empty.
 std::string Line(std::string_view key, const std::string& value) {
-  return value.empty() ? "" : fmt::format("{}: {}\n", key, Scalar(value));
-}
-
-std::string Scalars(const std::vector<std::string>& texts) {
-  std::string list;
-  for (const std::string& text : texts) list += (list.empty() ? "" : ", ") + Scalar(text);
-  return list;
+  return value.empty() ? "" : fmt::format("{}: {}\n", key, YamlScalar(value));
 }
 
 std::string NeighbourLines(const std::string& name, const AgentConfig::Neighbour& neighbour) {
-  return fmt::format("  {}:\n{}{}    shared: [{}]\n", Scalar(name),
+  return fmt::format("  {}:\n{}{}    shared: {}\n", YamlScalar(name),
                      Line("    address", neighbour.address),
-                     Line("    certificate", neighbour.certificate), Scalars(neighbour.shared));
+                     Line("    certificate", neighbour.certificate), YamlList(neighbour.shared));
 }
 
 }  // namespace
@@ -43,7 +29,7 @@ std::string ToYaml(const AgentConfig& config) {
   text += fmt::format("consent: {{published_method: {}, owner_overrides: {}, batches: {}}}\n",
                       config.consent.published_method, config.consent.owner_overrides,
                       config.consent.batches);
-  if (!config.events.empty()) text += fmt::format("events: [{}]\n", Scalars(config.events));
+  if (!config.events.empty()) text += fmt::format("events: {}\n", YamlList(config.events));
   text += "owner:\n" + Line("  socket", config.owner.socket) +
           Line("  listen", config.owner.listen) + Line("  certificate", config.owner.certificate);
   text += Line("state", config.state.value_or("none")) + Line("metrics", config.metrics);
@@ -98,9 +84,9 @@ live: false
 # memory_limit: 4GiB
 # log: {{level: info, format: text}}
 )",
-                     fmt::arg("name", name), fmt::arg("quoted_name", Scalar(name)),
-                     fmt::arg("model", Scalar(model)), fmt::arg("listen", Scalar(listen)),
-                     fmt::arg("state", Scalar(state)));
+                     fmt::arg("name", name), fmt::arg("quoted_name", YamlScalar(name)),
+                     fmt::arg("model", YamlScalar(model)), fmt::arg("listen", YamlScalar(listen)),
+                     fmt::arg("state", YamlScalar(state)));
 }
 
 }  // namespace sepset

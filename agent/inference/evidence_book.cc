@@ -31,6 +31,10 @@ EvidenceBook::EvidenceBook(const Model& model, Vocabulary vocabulary, Store* sto
   for (const v1::Observation& observation : stored) {
     absl::StatusOr<Entry> entry = Resolve(observation);
     const bool fits = entry.ok() && entry->observation.variable() == observation.variable();
+    if (const auto ids = vocabulary_.Matches(observation.variable()); ids.size() == 1) {
+      const std::string& name = model_.variables[ids[0]].name;
+      if (name != observation.variable()) old_spellings_.emplace(name, observation.variable());
+    }
     entries_[observation.variable()] = fits ? *std::move(entry) : Entry{observation};
   }
 }
@@ -111,6 +115,8 @@ absl::Status EvidenceBook::Enter(std::vector<Entry> readings) {
     } else {
       observed.push_back(entry->observation);
     }
+    const auto [first, last] = old_spellings_.equal_range(name);
+    for (auto old = first; old != last; ++old) retracted.push_back(old->second);
   }
 
   const std::lock_guard write_lock(write_mutex_);

@@ -54,6 +54,8 @@ class EvidenceBook {
   const Model& model_;
   const Vocabulary vocabulary_;
   Store* const store_;
+  // For a variable, the names that an earlier model gave it in the store, such as in capitals.
+  std::multimap<std::string, std::string> old_spellings_;
 
   std::mutex write_mutex_;  // Keeps the store and the entries changing in the same order.
   mutable std::mutex mutex_;

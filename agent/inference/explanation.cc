@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "agent/inference/wire.h"
+#include "agent/inference/belief_wire.h"
 
 namespace sepset {
 namespace {

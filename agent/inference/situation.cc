@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "agent/inference/wire.h"
+#include "agent/inference/belief_wire.h"
 #include "agent/store.h"
+#include "common/rpc/timestamp.h"
 
 namespace sepset {
 namespace {

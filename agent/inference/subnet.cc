@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "agent/inference/memory_limit.h"
+#include "common/base/memory_limit.h"
 #include "common/model/moral_graph.h"
 
 namespace sepset {

@@ -1,6 +1,6 @@
 #include "agent/links/gate.h"
 
-#include <absl/algorithm/container.h>
+#include <absl/container/flat_hash_set.h>
 #include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/message.h>
 #include <google/protobuf/util/time_util.h>
@@ -76,10 +76,15 @@ class Gate {
       case v1::TEXT_KIND_VARIABLE:
         if (!link_.Shares(text)) return false;
         variable_ = link_.Id(text);
+        states_.clear();
         return true;
       case v1::TEXT_KIND_STATE:
-        return model_ == nullptr ||
-               (variable_ >= 0 && absl::c_linear_search(model_->variables[variable_].states, text));
+        if (model_ == nullptr) return true;
+        if (variable_ >= 0 && states_.empty()) {
+          const std::vector<std::string>& states = model_->variables[variable_].states;
+          states_.insert(states.begin(), states.end());
+        }
+        return states_.contains(text);
       case v1::TEXT_KIND_AGENT:
         return text.size() <= kMaxAgentNameBytes;
       default:
@@ -89,7 +94,8 @@ class Gate {
 
   const Link& link_;
   const Model* model_;
-  VariableId variable_ = -1;  // The last one named, whose states may follow.
+  VariableId variable_ = -1;                      // The last one named, whose states may follow.
+  absl::flat_hash_set<std::string_view> states_;  // Its states, once one has.
 };
 
 }  // namespace

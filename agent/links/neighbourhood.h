@@ -8,8 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "agent/agent.h"
 #include "agent/links/link.h"
+#include "agent/options.h"
+#include "common/rpc/router.h"
 #include "sepset/v1/control.pb.h"
 
 namespace sepset {

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "agent/compile/interface_check.h"
-#include "agent/inference/memory_limit.h"
+#include "common/base/memory_limit.h"
 
 namespace sepset {
 namespace {

@@ -5,7 +5,8 @@
 #include <cmath>
 #include <utility>
 
-#include "agent/inference/wire.h"
+#include "agent/inference/answer_wire.h"
+#include "common/rpc/timestamp.h"
 
 namespace sepset {
 namespace {

@@ -6,9 +6,9 @@
 #include <map>
 #include <utility>
 
-#include "agent/inference/wire.h"
 #include "agent/sensing/letter_wire.h"
 #include "agent/store.h"
+#include "common/rpc/timestamp.h"
 
 namespace sepset {
 namespace {

@@ -57,12 +57,14 @@ class FeedCall {
       std::vector<EvidenceBook::Entry> readings = std::exchange(waiting_, {});
       lock.unlock();
       changed_.notify_all();
-      progress.set_stored(progress.stored() + readings.size());
+      const size_t count = readings.size();
       const absl::Status status = agent_.evidence().Enter(std::move(readings));
-      if (status.ok()) {
-        agent_.NotifyChange();
-        stream_.Write(progress);
-      }
+      if (status.ok()) agent_.NotifyChange();
+      progress.set_stored(progress.stored() + (status.ok() ? count : 0));
+      // The call cannot end while the other thread waits for a reading, which may be long in
+      // coming.
+      progress.set_failure(MessageOf(status));
+      stream_.Write(progress);
       lock.lock();
       failure_ = status;
     }

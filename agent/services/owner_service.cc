@@ -1,10 +1,10 @@
 #include <cmath>
-#include <numeric>
 
+#include "agent/inference/answer_wire.h"
 #include "agent/inference/test_ranking.h"
-#include "agent/inference/wire.h"
 #include "agent/services/describe.h"
 #include "agent/services/services.h"
+#include "common/rpc/timestamp.h"
 
 namespace sepset {
 namespace {
@@ -31,15 +31,7 @@ absl::Status Retract(AgentState& agent, const CallContext&, const v1::RetractReq
 
 absl::StatusOr<std::vector<VariableId>> Queried(const AgentState& agent,
                                                 const v1::QueryRequest& request) {
-  std::vector<VariableId> variables;
-  for (const std::string& name : request.variables()) {
-    SEPSET_ASSIGN_OR_RETURN(variables.emplace_back(), agent.vocabulary().Find(name));
-  }
-  if (variables.empty()) {
-    variables.resize(agent.model().variables.size());
-    std::iota(variables.begin(), variables.end(), 0);
-  }
-  return variables;
+  return agent.vocabulary().FindAll({request.variables().begin(), request.variables().end()});
 }
 
 absl::StatusOr<v1::Explanation> Explain(Inquiry& live, const std::vector<VariableId>& variables,

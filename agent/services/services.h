@@ -1,4 +1,4 @@
-// The three services, which translate between messages and the agent's state.
+// The handlers, which translate between messages and the agent's state.
 #pragma once
 
 #include "agent/state.h"

@@ -77,7 +77,8 @@ absl::StatusOr<std::string> ReadText(const std::filesystem::path& path, size_t m
 }
 
 absl::Status NotUtf8Text() {
-  return InvalidArgument("the file is UTF-16 or binary; save it as UTF-8 text");
+  return InvalidArgument(
+      "the file is UTF-16 or binary; save it as UTF-8 text, or from a spreadsheet as CSV UTF-8");
 }
 
 std::string FormatExtension(const std::filesystem::path& path) {

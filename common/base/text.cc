@@ -19,6 +19,24 @@ const utf8proc_uint8_t* Bytes(std::string_view text) {
   return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
+// Calls visit(code point, its bytes), with -1 for each byte that is not UTF-8.
+template <typename Visit>
+void ForEachCodePoint(std::string_view text, Visit visit) {
+  while (!text.empty()) {
+    utf8proc_int32_t code = -1;
+    const size_t length = std::max<ssize_t>(1, utf8proc_iterate(Bytes(text), text.size(), &code));
+    visit(code, text.substr(0, length));
+    text.remove_prefix(length);
+  }
+}
+
+bool DrivesTerminal(utf8proc_int32_t code) {
+  const utf8proc_category_t category = utf8proc_category(code);
+  const bool reorders = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return reorders || category == UTF8PROC_CATEGORY_CC || category == UTF8PROC_CATEGORY_ZL ||
+         category == UTF8PROC_CATEGORY_ZP;
+}
+
 }  // namespace
 
 bool IsUtf8(std::string_view text) {
@@ -36,6 +54,32 @@ std::string Fold(std::string_view text) {
 std::string Quoted(std::string_view text) {
   constexpr size_t kLongest = 120;
   return fmt::format("{:?}{}", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
+}
+
+std::string Printable(std::string_view text) {
+  std::string printable;
+  ForEachCodePoint(text, [&](utf8proc_int32_t code, std::string_view bytes) {
+    if (code >= 0 && !DrivesTerminal(code)) {
+      printable += bytes;
+    } else if (bytes.size() == 1) {
+      printable += fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes[0]));
+    } else {
+      printable += fmt::format("\\u{:04x}", code);
+    }
+  });
+  return printable;
+}
+
+int Width(std::string_view printable) {
+  int width = 0;
+  ForEachCodePoint(printable, [&](utf8proc_int32_t code, std::string_view) {
+    width += utf8proc_charwidth(code);
+  });
+  return width;
+}
+
+std::string Counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::optional<double> ParseNumber(std::string_view text) {

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "common/base/text.h"
 #include "common/cli/json.h"
 #include "common/cli/probability_text.h"
 #include "common/cli/table.h"

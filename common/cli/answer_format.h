@@ -44,8 +44,6 @@ class AnswerFormat {
  public:
   explicit AnswerFormat(std::vector<Reported> agents);
 
-  const std::vector<Reported>& agents() const { return agents_; }
-
   // Appends one line.
   void AppendJson(const CaseAnswer& answer, std::string& out) const;
   // A table for each agent, under its name if there are several.

@@ -19,7 +19,7 @@
 #endif
 
 #include "common/base/status.h"
-#include "common/cli/table.h"
+#include "common/base/text.h"
 
 namespace sepset {
 namespace {

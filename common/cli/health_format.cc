@@ -5,8 +5,9 @@
 #include <fmt/core.h>
 #include <google/protobuf/util/time_util.h>
 
+#include "common/base/text.h"
 #include "common/cli/json.h"
-#include "common/cli/table.h"
+#include "common/rpc/timestamp.h"
 
 namespace sepset {
 
@@ -16,9 +17,7 @@ std::string PhaseName(v1::Phase phase) {
 }
 
 std::string LocalTime(const google::protobuf::Timestamp& time) {
-  return absl::FormatTime("%Y-%m-%d %H:%M:%E3S",
-                          absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos()),
-                          absl::LocalTimeZone());
+  return absl::FormatTime("%Y-%m-%d %H:%M:%E3S", FromTimestamp(time), absl::LocalTimeZone());
 }
 
 std::string JsonTime(const google::protobuf::Timestamp& time) {

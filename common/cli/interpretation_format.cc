@@ -6,10 +6,11 @@
 #include <algorithm>
 #include <vector>
 
+#include "common/base/text.h"
 #include "common/cli/csv_format.h"
 #include "common/cli/health_format.h"
 #include "common/cli/json.h"
-#include "common/cli/table.h"
+#include "common/rpc/timestamp.h"
 
 namespace sepset {
 
@@ -21,9 +22,7 @@ Remarks DescribeCoverage(const v1::Coverage& coverage, absl::Time now) {
     std::string phrase = Printable(source.agent());
     double age = 0;
     if (source.has_as_of()) {
-      const absl::Time as_of = absl::FromUnixSeconds(source.as_of().seconds()) +
-                               absl::Nanoseconds(source.as_of().nanos());
-      age = std::max(0.0, absl::ToDoubleSeconds(now - as_of));
+      age = std::max(0.0, absl::ToDoubleSeconds(now - FromTimestamp(source.as_of())));
       details = R"(, "as_of": )" + JsonTime(source.as_of());
       phrase += fmt::format(" ({:.1f} s old{})", age,
                             source.holds_back() ? ", small changes held back" : "");

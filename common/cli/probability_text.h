@@ -16,7 +16,6 @@ inline constexpr int kMaxNumberBytes = 24;
 // 15 significant digits without trailing zeros, as "%.15g" gives but for the rounding of the last.
 class ProbabilityText {
  public:
-  ProbabilityText() = default;
   explicit ProbabilityText(double value) : value_(value) {
     if (!(value >= 1e-99 && value < 1)) return;
     // 1233 / 4096 is just below log10(2).

@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "common/cli/table.h"
+#include "common/base/text.h"
 
 namespace sepset {
 namespace {
@@ -48,7 +48,7 @@ void Progress::Clear() {
 }
 
 void Progress::Draw() {
-  // Signals are for whichever thread the program has waiting for them.
+  // A thread that holds signals back while it starts agents must not have them land here.
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, nullptr);

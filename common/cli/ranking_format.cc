@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "common/base/text.h"
 #include "common/cli/csv_format.h"
 #include "common/cli/json.h"
 #include "common/cli/table.h"

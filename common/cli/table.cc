@@ -1,10 +1,11 @@
 #include "common/cli/table.h"
 
 #include <fmt/core.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 #include <cmath>
+
+#include "common/base/text.h"
 
 namespace sepset {
 namespace {
@@ -12,48 +13,7 @@ namespace {
 // One long name does not push every other row across the screen.
 constexpr int kWidestColumn = 60;
 
-// Calls visit(code point, its bytes), with -1 for each byte that is not UTF-8.
-template <typename Visit>
-void ForEachCodePoint(std::string_view text, Visit visit) {
-  while (!text.empty()) {
-    utf8proc_int32_t code = -1;
-    const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-    const size_t length = std::max<ssize_t>(1, utf8proc_iterate(bytes, text.size(), &code));
-    visit(code, text.substr(0, length));
-    text.remove_prefix(length);
-  }
-}
-
-bool DrivesTerminal(utf8proc_int32_t code) {
-  const utf8proc_category_t category = utf8proc_category(code);
-  const bool reorders = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return reorders || category == UTF8PROC_CATEGORY_CC || category == UTF8PROC_CATEGORY_ZL ||
-         category == UTF8PROC_CATEGORY_ZP;
-}
-
-int Width(std::string_view printable) {
-  int width = 0;
-  ForEachCodePoint(printable, [&](utf8proc_int32_t code, std::string_view) {
-    width += utf8proc_charwidth(code);
-  });
-  return width;
-}
-
 }  // namespace
-
-std::string Printable(std::string_view text) {
-  std::string printable;
-  ForEachCodePoint(text, [&](utf8proc_int32_t code, std::string_view bytes) {
-    if (code >= 0 && !DrivesTerminal(code)) {
-      printable += bytes;
-    } else if (bytes.size() == 1) {
-      printable += fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes[0]));
-    } else {
-      printable += fmt::format("\\u{:04x}", code);
-    }
-  });
-  return printable;
-}
 
 std::string ProbabilityBar(double probability) {
   constexpr int kFullBar = 20;
@@ -65,10 +25,6 @@ std::string ProbabilityBar(double probability) {
   std::string text = fmt::format("{:<8} ", number);
   for (int i = std::lround(std::clamp(probability, 0.0, 1.0) * kFullBar); i > 0; --i) text += "█";
   return text;
-}
-
-std::string Counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 Table::Table(const std::vector<Column>& columns) : columns_(columns), widths_(columns.size()) {

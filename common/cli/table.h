@@ -7,16 +7,9 @@
 
 namespace sepset {
 
-// Escapes control characters, marks that reorder text, and bytes that are not UTF-8, so that a
-// user's text cannot drive the terminal.
-std::string Printable(std::string_view text);
-
 // Such as "0.7500  ███████████████". Only 0 and 1 themselves print as 0 and 1, and the number
 // always has the same width, so these line up in a left-aligned column.
 std::string ProbabilityBar(double probability);
-
-// Such as "1 agent" or "5 agents".
-std::string Counted(int64_t count, std::string_view noun);
 
 // Columns that line up on a terminal. Every cell is made printable.
 class Table {

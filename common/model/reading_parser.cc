@@ -20,6 +20,15 @@ absl::StatusOr<Reading> ParseReading(std::string_view line, const Vocabulary& vo
   return vocabulary.ParseLikelihood(line);
 }
 
+// A variable's name may start with '#' too, and hold '='.
+bool IsComment(std::string_view line, const Vocabulary& vocabulary) {
+  if (!line.starts_with('#')) return false;
+  for (size_t at = line.find('='); at <= kMaxNameBytes; at = line.find('=', at + 1)) {
+    if (!vocabulary.Matches(line.substr(0, at)).empty()) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 absl::Status ReadingParser::Add(std::string_view bytes, std::vector<Reading>& readings) {
@@ -39,13 +48,11 @@ absl::Status ReadingParser::Add(std::string_view bytes, std::vector<Reading>& re
 
 absl::Status ReadingParser::EndLine(std::vector<Reading>& readings) {
   if (line_.starts_with("\xEF\xBB\xBF")) line_.erase(0, 3);
-  if (const std::string_view text = Trim(line_); !text.empty()) {
+  const std::string_view text = Trim(line_);
+  if (!text.empty() && !IsComment(text, vocabulary_)) {
     absl::StatusOr<Reading> reading = ParseReading(text, vocabulary_);
-    if (reading.ok()) {
-      readings.push_back(*std::move(reading));
-    } else if (!text.starts_with('#')) {
-      return Locate(reading.status());
-    }
+    if (!reading.ok()) return Locate(reading.status());
+    readings.push_back(*std::move(reading));
   }
   line_.clear();
   ++number_;

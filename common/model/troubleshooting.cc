@@ -90,7 +90,8 @@ absl::StatusOr<std::vector<Ranked>> RankByState(const Vocabulary& vocabulary,
     ranking.push_back({vocabulary.Label(variable), marginal[index]});
   }
   if (ranking.empty()) {
-    return NotFound("no variable has the state {}{}", Quoted(state), Suggest(state, others));
+    return NotFound("no variable to be ranked has the state {}{}", Quoted(state),
+                    Suggest(state, others));
   }
   SortRanking(ranking);
   return ranking;

@@ -6,9 +6,11 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <mutex>
 #include <numeric>
+#include <optional>
 
 #include "common/base/suggest.h"
 #include "common/base/text.h"
@@ -22,13 +24,20 @@ constexpr size_t kMaxChoicesShown = 10;
 // With its agent or weight, and padding. Trying every place to split a longer text is quadratic.
 constexpr size_t kLongestSpelling = kMaxNameBytes + 512;
 
-template <typename Fits>
-std::vector<int> StatesThat(const std::vector<std::string>& states, const Fits& fits) {
-  std::vector<int> found;
-  for (int state = 0; state < states.size(); ++state) {
-    if (fits(states[state])) found.push_back(state);
-  }
-  return found;
+// A variable with more states than this gets an index of them.
+constexpr size_t kMaxStatesScanned = 32;
+
+// The ways in which a text may match a state, in the order in which they are tried.
+enum class Match { kExact, kFolded, kNumber };
+constexpr std::array kMatches = {Match::kExact, Match::kFolded, Match::kNumber};
+
+std::optional<std::string> StateKey(std::string_view text, Match match) {
+  if (match == Match::kExact) return std::string(text);
+  if (match == Match::kFolded) return Fold(text);
+  // Spreadsheets and pandas respell numbers, as 1.0 for 1 and 7 for 07. Adding 0 turns -0 into 0.
+  const std::optional<double> number = ParseNumber(text);
+  if (!number || std::isnan(*number)) return std::nullopt;
+  return fmt::format("{}", *number + 0.0);
 }
 
 // Either side may hold '=', so this tries each. Of those that give a variable, the first that
@@ -132,7 +141,28 @@ class Vocabulary::Index {
                 /*qualified=*/true);
   }
 
+  std::vector<int> States(VariableId variable, Match match, const std::string& key) const {
+    const std::vector<std::string>& states = entries_[variable].states;
+    if (states.size() <= kMaxStatesScanned) {
+      std::vector<int> found;
+      for (int state = 0; state < states.size(); ++state) {
+        const bool fits =
+            match == Match::kExact ? states[state] == key : StateKey(states[state], match) == key;
+        if (fits) found.push_back(state);
+      }
+      return found;
+    }
+    const std::lock_guard lock(states_mutex_);
+    const auto [index, added] = states_.try_emplace({variable, match});
+    for (int state = 0; added && state < states.size(); ++state) {
+      if (const auto own = StateKey(states[state], match)) index->second[*own].push_back(state);
+    }
+    const auto found = index->second.find(key);
+    return found == index->second.end() ? std::vector<int>() : found->second;
+  }
+
  private:
+  using StatesByKey = absl::flat_hash_map<std::string, std::vector<int>>;
   struct Names {
     std::once_flag built;
     absl::flat_hash_map<std::string, absl::InlinedVector<VariableId, 2>> ids;
@@ -166,6 +196,8 @@ class Vocabulary::Index {
 
   std::vector<Entry> entries_;
   mutable Names names_[2][2];  // As spelt and folded; alone and after "agent/".
+  mutable std::mutex states_mutex_;
+  mutable absl::flat_hash_map<std::pair<VariableId, Match>, StatesByKey> states_;
 };
 
 Vocabulary::Vocabulary(std::vector<Entry> entries)
@@ -207,15 +239,13 @@ absl::StatusOr<VariableId> Vocabulary::Find(std::string_view name) const {
 }
 
 std::vector<int> Vocabulary::MatchingStates(VariableId variable, std::string_view state) const {
-  const std::vector<std::string>& states = entries()[variable].states;
-  std::vector<int> found = StatesThat(states, [&](const auto& each) { return each == state; });
-  if (!found.empty()) return found;
-  const std::string folded = Fold(state);
-  found = StatesThat(states, [&](const auto& each) { return Fold(each) == folded; });
-  // Spreadsheets and pandas respell numbers, as 1.0 for 1 and 7 for 07.
-  const std::optional<double> number = ParseNumber(state);
-  if (!found.empty() || !number) return found;
-  return StatesThat(states, [&](const auto& each) { return ParseNumber(each) == number; });
+  for (const Match match : kMatches) {
+    const std::optional<std::string> key = StateKey(state, match);
+    if (!key) continue;
+    if (std::vector<int> found = index_->States(variable, match, *key); !found.empty())
+      return found;
+  }
+  return {};
 }
 
 absl::StatusOr<std::vector<VariableId>> Vocabulary::FindAll(

@@ -144,8 +144,7 @@ class Server : public GrpcServer {
   }
 
   absl::Status ListenOnUnix(grpc::ServerBuilder& builder) {
-    SEPSET_ASSIGN_OR_RETURN(listener_,
-                            UnixListener::Bind(address_.socket_path, options_.socket_mode));
+    SEPSET_ASSIGN_OR_RETURN(listener_, UnixListener::Bind(address_.socket_path));
     server_ = builder.BuildAndStart();
     if (!server_) return Internal("cannot start a server on {}", options_.address);
     listener_->Accept([this](FileDescriptor connection) {

@@ -42,10 +42,6 @@ class GrpcServer {
     std::optional<Identity> identity;
     std::vector<Pin> pins;
 
-    // For a Unix socket, whose only guard this is.
-    std::filesystem::perms socket_mode =
-        std::filesystem::perms::owner_read | std::filesystem::perms::owner_write;
-
     // Each call under way has a thread. Further calls get kResourceExhausted.
     int max_concurrent_calls = 256;
     // The deadline of a unary call whose caller set none.

@@ -213,8 +213,7 @@ class OpenedStream : public ClientStream {
  public:
   OpenedStream(Session& session, Dialler& dialler, Dialler::Connection connection,
                const google::protobuf::MethodDescriptor& method, absl::Time deadline)
-      : dialler_(dialler),
-        path_(wire::PathOf(method)),
+      : path_(wire::PathOf(method)),
         attempt_(session, dialler, std::move(connection), deadline),
         stream_(grpc::internal::ClientReaderWriterFactory<Bytes, Bytes>::Create(
             attempt_.connection().channel.get(),
@@ -247,8 +246,6 @@ class OpenedStream : public ClientStream {
     return abandoned_.ok() ? attempt_.Conclude(status) : abandoned_;
   }
 
-  void Cancel() override { Check(Cancelled(dialler_)); }
-
  private:
   using Bytes = grpc::ByteBuffer;
 
@@ -272,7 +269,6 @@ class OpenedStream : public ClientStream {
     }
   }
 
-  Dialler& dialler_;
   const std::string path_;
   Attempt attempt_;
   const std::unique_ptr<grpc::ClientReaderWriter<Bytes, Bytes>> stream_;

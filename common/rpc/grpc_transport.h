@@ -25,7 +25,7 @@ struct Endpoint {
 using Endpoints = std::map<std::string, Endpoint>;
 
 // The client's end of a streaming call, which destruction cancels. One thread may read while
-// another writes, and any may cancel.
+// another writes.
 class ClientStream {
  public:
   virtual ~ClientStream() = default;
@@ -37,7 +37,6 @@ class ClientStream {
   virtual bool Read(Message* response) = 0;
   // How the call ended. Call it once, after Read has returned false.
   virtual absl::Status Finish() = 0;
-  virtual void Cancel() = 0;
 };
 
 // Connects on first use, and again whenever needed. An agent that is not listening has a second and

@@ -11,7 +11,7 @@
 #include <array>
 #include <memory>
 
-#include "common/rpc/file_descriptor.h"
+#include "common/base/file.h"
 
 namespace sepset {
 namespace {
@@ -116,12 +116,8 @@ absl::Status WriteNewFile(const fs::path& path, const std::string& text, mode_t 
     return absl::AlreadyExistsError(
         fmt::format("{} exists already; to make a new one, move it away first", path.string()));
   }
-  errno = file.valid() ? ENOSPC : errno;  // A short write sets none.
-  if (file.valid() && write(file.get(), text.data(), text.size()) == std::ssize(text) &&
-      fsync(file.get()) == 0) {
-    return absl::OkStatus();
-  }
-  absl::Status failure = FailedPrecondition("cannot write {}: {}", path.string(), SystemError());
+  if (file.valid() && WriteAt(file, 0, text) && fsync(file.get()) == 0) return absl::OkStatus();
+  absl::Status failure = FileError("write", path);
   if (file.valid()) unlink(path.c_str());
   return failure;
 }

@@ -56,8 +56,7 @@ absl::StatusOr<FileDescriptor> ConnectUnix(const std::string& path) {
   return Unavailable("{}", SystemError());
 }
 
-absl::StatusOr<std::unique_ptr<UnixListener>> UnixListener::Bind(const std::string& path,
-                                                                 std::filesystem::perms mode) {
+absl::StatusOr<std::unique_ptr<UnixListener>> UnixListener::Bind(const std::string& path) {
   SEPSET_RETURN_IF_ERROR(RemoveIfStale(path));
   const auto failure = [&] {
     return FailedPrecondition("cannot listen on {}: {}", path, SystemError());
@@ -66,7 +65,7 @@ absl::StatusOr<std::unique_ptr<UnixListener>> UnixListener::Bind(const std::stri
   if (!WithAddress(bind, socket, path)) return failure();
   std::unique_ptr<UnixListener> listener(new UnixListener(path, std::move(socket)));
   // Nobody can connect before listen, so the mode that the umask gave does no harm.
-  if (chmod(path.c_str(), static_cast<mode_t>(mode)) != 0 ||
+  if (chmod(path.c_str(), S_IRUSR | S_IWUSR) != 0 ||
       listen(listener->socket_.get(), SOMAXCONN) != 0) {
     return failure();
   }

@@ -4,14 +4,13 @@
 
 #include <sys/types.h>
 
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
 #include <thread>
 
+#include "common/base/file_descriptor.h"
 #include "common/base/status.h"
-#include "common/rpc/file_descriptor.h"
 
 namespace sepset {
 
@@ -20,9 +19,9 @@ absl::StatusOr<FileDescriptor> ConnectUnix(const std::string& path);
 
 class UnixListener {
  public:
-  // Replaces a socket file that nothing listens on, and no other file.
-  static absl::StatusOr<std::unique_ptr<UnixListener>> Bind(const std::string& path,
-                                                            std::filesystem::perms mode);
+  // Replaces a socket file that nothing listens on, and no other file. Its mode, 0600, is its
+  // only guard.
+  static absl::StatusOr<std::unique_ptr<UnixListener>> Bind(const std::string& path);
 
   // Stops accepting, and removes the socket file.
   ~UnixListener();

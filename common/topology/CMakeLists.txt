@@ -1,4 +1,5 @@
 sepset_library(topology
-  SOURCES cluster_folder.cc hypertree.cc sensing.cc system.cc to_yaml.cc yaml.cc
+  SOURCES agent_graph.cc cluster_folder.cc flows.cc hypertree.cc sensing.cc system.cc to_yaml.cc
+          yaml.cc yaml_text.cc
   PUBLIC sepset_base
   PRIVATE sepset_model yaml-cpp)

@@ -53,4 +53,14 @@ absl::StatusOr<fs::path> ClusterFolder(const fs::path& system_path) {
   return folder;
 }
 
+fs::path ConfigIn(const fs::path& folder, const std::string& agent) {
+  return folder / (agent + ".yaml");
+}
+
+// A long name is hashed, since the whole path must fit in a socket's address.
+fs::path SocketIn(const fs::path& folder, const std::string& agent, const char* extension) {
+  if (agent.size() <= 20) return folder / (agent + extension);
+  return folder / fmt::format("{:016x}{}", StableHash(agent), extension);
+}
+
 }  // namespace sepset

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
 #include "common/base/status.h"
 
@@ -11,8 +12,13 @@ namespace sepset {
 // a socket in a cluster's folder.
 std::filesystem::path RuntimeFolder();
 
-// A folder there that is the same however the system file is reached. Agent NAME's config in it is
-// NAME.yaml. Nothing is created; a folder that exists is refused unless it is this user's alone.
+// A folder there that is the same however the system file is reached. Nothing is created; a folder
+// that exists is refused unless it is this user's alone.
 absl::StatusOr<std::filesystem::path> ClusterFolder(const std::filesystem::path& system_path);
+
+// An agent's files in a cluster's folder.
+std::filesystem::path ConfigIn(const std::filesystem::path& folder, const std::string& agent);
+std::filesystem::path SocketIn(const std::filesystem::path& folder, const std::string& agent,
+                               const char* extension);
 
 }  // namespace sepset

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "common/base/text.h"
+#include "common/topology/agent_graph.h"
 
 namespace sepset {
 namespace {
@@ -19,20 +20,12 @@ class SpanningTree {
   explicit SpanningTree(const System& system) : system_(system), places_(system.agents.size()) {}
 
   absl::Status Grow() {
-    absl::flat_hash_map<std::string_view, int> ids;
-    for (const System::Agent& agent : system_.agents) ids.emplace(agent.name, ids.size());
-    std::vector<std::vector<std::pair<int, int>>> neighbours(places_.size());  // With the links.
-    for (int link = 0; link < system_.links.size(); ++link) {
-      const int a = ids.at(system_.links[link].a);
-      const int b = ids.at(system_.links[link].b);
-      neighbours[a].emplace_back(b, link);
-      neighbours[b].emplace_back(a, link);
-    }
+    const AgentGraph graph(system_);
     order_ = {0};
     places_[0].depth = 0;
     for (size_t next = 0; next < order_.size(); ++next) {
       const int agent = order_[next];
-      for (const auto& [neighbour, link] : neighbours[agent]) {
+      for (const auto& [neighbour, link] : graph.neighbours(agent)) {
         if (link == places_[agent].link) continue;
         if (places_[neighbour].depth != kNone) {
           return InvalidArgument("the links form a loop, {} - {}; exact inference needs a tree",

@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "common/base/input_file.h"
 #include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/model/read_model.h"
+#include "common/topology/flows.h"
 #include "common/topology/hypertree.h"
 #include "common/topology/sensing.h"
 #include "common/topology/yaml.h"
@@ -55,13 +57,12 @@ class SystemReader {
     SEPSET_RETURN_IF_ERROR(file.CheckKeys({"agents", "links", "owners", "sensing"}));
     SEPSET_RETURN_IF_ERROR(ReadAgents(file["agents"]));
     if (file["sensing"].present()) {
-      SEPSET_ASSIGN_OR_RETURN(system_.sensing, ReadSensing(file["sensing"], system_));
+      SEPSET_ASSIGN_OR_RETURN(system_.sensing, ReadSensing(file["sensing"], names_));
     }
     SEPSET_ASSIGN_OR_RETURN(const std::vector<Yaml> links, file["links"].Items());
     for (const Yaml& link : links) SEPSET_RETURN_IF_ERROR(ReadLink(link));
     SEPSET_RETURN_IF_ERROR(file["links"].Locate(CheckHypertree(system_)));
-    if (system_.sensing)
-      SEPSET_RETURN_IF_ERROR(file["sensing"].Locate(PlanFlows(system_).status()));
+    if (system_.sensing) SEPSET_RETURN_IF_ERROR(file["sensing"].Locate(CheckFlows(system_)));
     SEPSET_RETURN_IF_ERROR(ReadOwners(file["owners"]));
     return std::move(system_);
   }
@@ -169,6 +170,18 @@ absl::StatusOr<System> ReadSystem(const std::filesystem::path& path) {
   }
   SEPSET_RETURN_IF_ERROR(file.status());
   return SystemReader().Read(*file);
+}
+
+absl::StatusOr<System> ReadStandingSystem(const std::filesystem::path& path) {
+  SEPSET_ASSIGN_OR_RETURN(System system, ReadSystem(path));
+  if (!IsModelFile(path)) return system;
+  // Room is left for a number, which tells apart files of one name.
+  constexpr size_t kLongestStem = 50;
+  std::string& name = system.agents[0].name;
+  for (const char c : std::exchange(name, {}).substr(0, kLongestStem)) {
+    name += CheckAgentName(name + c).ok() ? c : '_';
+  }
+  return system;
 }
 
 }  // namespace sepset

@@ -67,7 +67,11 @@ struct System {
 // one agent, named after the file without its extensions. No model is opened.
 absl::StatusOr<System> ReadSystem(const std::filesystem::path& path);
 
-// A system file. Paths are written as they are, so give them relative to where it will be saved.
+// The same, where a lone model's agent needs a name that a config may hold.
+absl::StatusOr<System> ReadStandingSystem(const std::filesystem::path& path);
+
+// The system file of agents with models, and their links. Paths are written as they are, so give
+// them relative to where it will be saved.
 std::string ToYaml(const System& system);
 
 // Agents' names go into gRPC metadata, file names and "agent/name", so a file may give only up to

@@ -7,6 +7,8 @@
 #include <numeric>
 #include <utility>
 
+#include "common/base/text.h"
+
 namespace sepset {
 
 Catalogue::Catalogue(std::vector<v1::DescribeResponse> agents) : agents_(std::move(agents)) {
@@ -33,6 +35,23 @@ Catalogue::Catalogue(std::vector<v1::DescribeResponse> agents) : agents_(std::mo
   vocabulary_ = Vocabulary(std::move(entries));
 }
 
+std::vector<Catalogue::Copy> Catalogue::CopiesMeant(VariableId id, std::string_view name) const {
+  const std::vector<Copy>& copies = copies_[id];
+  const auto described = [&](const Copy& copy) -> const v1::DescribeResponse::Variable& {
+    return agents_[copy.agent].variables(copy.variable);
+  };
+  // Only an event has no copy whose table counts. The copies of any other variable agree.
+  if (described(homes_[id]).table_counts()) return copies;
+  std::vector<Copy> meant;
+  const size_t slash = name.find('/');
+  const bool qualified = slash != name.npos && Fold(name) != Fold(vocabulary_.entries()[id].name);
+  std::ranges::copy_if(copies, std::back_inserter(meant), [&](const Copy& copy) {
+    return qualified ? Fold(agents_[copy.agent].agent()) == Fold(name.substr(0, slash))
+                     : !described(copy).undecided();
+  });
+  return meant.empty() ? copies : meant;
+}
+
 absl::StatusOr<Catalogue::Selection> Catalogue::Select(
     const std::vector<std::string>& names) const {
   Selection selection(agents_.size());
@@ -44,16 +63,11 @@ absl::StatusOr<Catalogue::Selection> Catalogue::Select(
                     [&](VariableId id) { return agents_[agent].variables(id).undecided(); });
     }
   }
-  absl::flat_hash_set<VariableId> selected;
+  absl::flat_hash_set<std::pair<int, VariableId>> selected;
   for (const std::string& name : names) {
     SEPSET_ASSIGN_OR_RETURN(const VariableId id, vocabulary_.Find(name));
-    if (!selected.insert(id).second) continue;
-    const auto decides = [&](const Copy& copy) {
-      return !agents_[copy.agent].variables(copy.variable).undecided();
-    };
-    const bool decided = std::ranges::any_of(copies_[id], decides);
-    for (const Copy& copy : copies_[id]) {
-      if (decides(copy) || !decided) selection[copy.agent].push_back(copy.variable);
+    for (const auto& [agent, variable] : CopiesMeant(id, name)) {
+      if (selected.emplace(agent, variable).second) selection[agent].push_back(variable);
     }
   }
   return selection;

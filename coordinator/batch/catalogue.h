@@ -31,8 +31,8 @@ class Catalogue {
 
   const std::vector<Copy>& copies(VariableId variable) const { return copies_[variable]; }
 
-  // Every copy of the variables named, or of all if none is. An event is left to the agents that
-  // decide it, unless it is named and none does.
+  // Every copy of the variables named, or of all if none is. An event is left to the agent named
+  // with it, or else to those that decide it, unless it is named and none does.
   absl::StatusOr<Selection> Select(const std::vector<std::string>& names) const;
   std::vector<Reported> Report(const Selection& selection) const;
   // For output that does not go agent by agent: leaves only the homes in `selection`, and reports
@@ -40,6 +40,8 @@ class Catalogue {
   std::vector<Reported> ReportOnce(Selection& selection) const;
 
  private:
+  std::vector<Copy> CopiesMeant(VariableId id, std::string_view name) const;
+
   std::vector<v1::DescribeResponse> agents_;
   std::vector<std::vector<Copy>> copies_;
   std::vector<Copy> homes_;

@@ -8,12 +8,14 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
-#include <fstream>
 #include <utility>
 #include <vector>
 
 #include "agent/daemon/config.h"
+#include "common/base/file.h"
 #include "common/base/input_file.h"
+#include "common/base/output_file.h"
+#include "common/base/paths.h"
 #include "common/rpc/unix_socket.h"
 #include "common/topology/cluster_folder.h"
 #include "coordinator/cluster/listening_process.h"
@@ -29,22 +31,12 @@ constexpr char kOwnerSocket[] = ".sock";
 // For an agent to stop of its own accord, and then for the kernel to end it.
 constexpr absl::Duration kStopTime = absl::Seconds(5);
 
-// A long name is hashed, since the whole path must fit in a socket's address.
-fs::path SocketOf(const fs::path& folder, const std::string& agent, const char* extension) {
-  if (agent.size() <= 20) return folder / (agent + extension);
-  return folder / fmt::format("{:016x}{}", std::hash<std::string>()(agent), extension);
-}
-
 std::string AddressOf(const fs::path& folder, const std::string& agent, const char* extension) {
-  return "unix:" + SocketOf(folder, agent, extension).string();
-}
-
-fs::path ConfigOf(const fs::path& folder, const std::string& agent) {
-  return folder / (agent + ".yaml");
+  return "unix:" + SocketIn(folder, agent, extension).string();
 }
 
 bool IsRunning(const fs::path& folder, const std::string& agent) {
-  return ConnectUnix(SocketOf(folder, agent, kControlSocket)).ok();
+  return ConnectUnix(SocketIn(folder, agent, kControlSocket)).ok();
 }
 
 absl::Status CheckLocal(const System& system) {
@@ -52,38 +44,35 @@ absl::Status CheckLocal(const System& system) {
   return InvalidArgument("this system's agents are daemons that their vendors run, not models");
 }
 
-// The same from any working folder. The file's own name stays, since it gives the format.
-fs::path Resolve(const fs::path& model) {
-  std::error_code error;
-  const fs::path absolute = fs::absolute(model, error);
-  const fs::path folder = fs::canonical(absolute.parent_path(), error);
-  return error ? absolute : folder / model.filename();
+// Changes when the file does.
+std::string Stamp(const fs::path& model) {
+  std::error_code missing;
+  return fmt::format("# The model's size and time: {} {}\n", fs::file_size(model, missing),
+                     fs::last_write_time(model, missing).time_since_epoch().count());
 }
 
 // Each agent's config file, by name.
 using Configs = std::vector<std::pair<std::string, std::string>>;
 
-Configs MakeConfigs(const System& system, const fs::path& folder,
-                    const LocalCluster::Options& options, bool storing) {
+Configs MakeConfigs(const System& system, const fs::path& folder, int threads, bool storing) {
   Configs configs;
   const std::vector<Policy> policies = LocalPolicies(system);
   for (size_t i = 0; i < system.agents.size(); ++i) {
     const std::string& name = system.agents[i].name;
     AgentConfig config{.name = name,
-                       .model = Resolve(system.agents[i].model),
+                       .model = Anchored(system.agents[i].model),
                        .listen = AddressOf(folder, name, kControlSocket),
                        .consent = policies[i].consent,
                        .events = policies[i].events,
-                       .owner = {.socket = SocketOf(folder, name, kOwnerSocket)},
-                       .threads = options.threads,
-                       .memory_limit_bytes = static_cast<double>(options.memory),
+                       .owner = {.socket = SocketIn(folder, name, kOwnerSocket)},
+                       .threads = threads,
                        .log = {.level = storing ? "info" : "off"}};
     if (storing) config.state = folder / (name + ".state");
     for (const auto& [neighbour, shared] : policies[i].shared) {
       config.neighbours[neighbour] = {.address = AddressOf(folder, neighbour, kControlSocket),
                                       .shared = shared};
     }
-    configs.emplace_back(name, ToYaml(config));
+    configs.emplace_back(name, Stamp(config.model) + ToYaml(config));
   }
   return configs;
 }
@@ -91,19 +80,14 @@ Configs MakeConfigs(const System& system, const fs::path& folder,
 // Completes `charge`, and starts an agent for each config.
 absl::StatusOr<std::unique_ptr<Warden>> Launch(const Configs& configs, const fs::path& folder,
                                                Warden::Charge charge) {
-  if (charge.program.empty()) {
-    std::error_code ignored;
-    charge.program = fs::read_symlink("/proc/self/exe", ignored).parent_path() / "sepset-agent";
-  }
+  std::error_code ignored;
+  charge.program = fs::read_symlink("/proc/self/exe", ignored).parent_path() / "sepset-agent";
   for (const auto& [name, text] : configs) {
-    charge.agents.push_back({name, ConfigOf(folder, name), folder / (name + ".log")});
+    charge.agents.push_back({name, ConfigIn(folder, name), folder / (name + ".log")});
   }
   SEPSET_ASSIGN_OR_RETURN(std::unique_ptr<Warden> warden, Warden::Create(std::move(charge)));
   for (const auto& [name, text] : configs) {
-    const fs::path file = ConfigOf(folder, name);
-    if (!(std::ofstream(file) << text << std::flush)) {
-      return FailedPrecondition("cannot write {}: {}", file.string(), SystemError());
-    }
+    SEPSET_RETURN_IF_ERROR(WriteText(ConfigIn(folder, name), text));
   }
   SEPSET_RETURN_IF_ERROR(warden->StartAgents());
   return warden;
@@ -116,26 +100,15 @@ FileDescriptor Lock(const fs::path& folder) {
   return lock;
 }
 
-absl::Status CannotCreate(const fs::path& folder) {
-  return FailedPrecondition("cannot create {}: {}", folder.string(), SystemError());
+bool HasConfig(const fs::path& folder, const std::string& agent, const std::string& text) {
+  return ReadText(ConfigIn(folder, agent), text.size() + 1).value_or("") == text;
 }
 
 absl::Status Changed(const std::string& agent, const fs::path& system_path) {
   return FailedPrecondition(
-      "{0} is up, but with other settings for {1}; run `sepset down {0}`, then `sepset up {0}`",
-      system_path.string(), agent);
-}
-
-absl::StatusOr<std::vector<ListeningProcess>> FindAgents(const fs::path& folder) {
-  std::vector<ListeningProcess> agents;
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-    if (entry.path().extension() != kControlSocket) continue;
-    SEPSET_ASSIGN_OR_RETURN(std::optional<ListeningProcess> agent,
-                            ListeningProcess::Find(entry.path()));
-    if (agent) agents.push_back(*std::move(agent));
-  }
-  return agents;
+      "the model or the links of {} have changed since it was started; run `sepset up {}` again, "
+      "which keeps the evidence",
+      agent, system_path.string());
 }
 
 // Returns whether all the agents have ended.
@@ -146,6 +119,19 @@ bool SignalAndWait(const std::vector<ListeningProcess>& agents, int number) {
   }
   const absl::Time deadline = absl::Now() + kStopTime;
   return std::ranges::all_of(agents, [&](const auto& agent) { return agent.AwaitExit(deadline); });
+}
+
+// Stops the agents that listen on these sockets, and returns how many did.
+absl::StatusOr<int> StopAgents(const std::vector<fs::path>& sockets) {
+  RaiseDescriptorLimit();
+  std::vector<ListeningProcess> agents;
+  for (const fs::path& socket : sockets) {
+    SEPSET_ASSIGN_OR_RETURN(std::optional<ListeningProcess> agent, ListeningProcess::Find(socket));
+    if (agent) agents.push_back(*std::move(agent));
+  }
+  if (SignalAndWait(agents, SIGTERM) || SignalAndWait(agents, SIGKILL)) return agents.size();
+  return Unavailable("an agent in {} has not ended yet; try again",
+                     sockets.front().parent_path().string());
 }
 
 }  // namespace
@@ -160,42 +146,42 @@ LocalCluster::LocalCluster(const System& system, fs::path folder) : folder_(std:
 LocalCluster::~LocalCluster() = default;
 
 absl::StatusOr<std::unique_ptr<LocalCluster>> LocalCluster::Start(const System& system,
-                                                                  const Options& options) {
+                                                                  int threads) {
   SEPSET_RETURN_IF_ERROR(CheckLocal(system));
   std::string folder = RuntimeFolder() / "sepset-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) return CannotCreate(folder);
+  if (mkdtemp(folder.data()) == nullptr) return FileError("create", folder);
   std::unique_ptr<LocalCluster> cluster(new LocalCluster(system, folder));
-  SEPSET_ASSIGN_OR_RETURN(cluster->warden_,
-                          Launch(MakeConfigs(system, folder, options, /*storing=*/false), folder,
-                                 {.program = options.program, .folder = folder}));
+  SEPSET_ASSIGN_OR_RETURN(
+      cluster->warden_,
+      Launch(MakeConfigs(system, folder, threads, /*storing=*/false), folder, {.folder = folder}));
   return cluster;
 }
 
 absl::StatusOr<std::unique_ptr<LocalCluster>> LocalCluster::Up(const System& system,
                                                                const fs::path& system_path,
-                                                               const Options& options) {
+                                                               int threads) {
   SEPSET_RETURN_IF_ERROR(CheckLocal(system));
   SEPSET_ASSIGN_OR_RETURN(const fs::path folder, ClusterFolder(system_path));
-  if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) return CannotCreate(folder);
+  if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) return FileError("create", folder);
   // Again, in case another user made it in between.
   SEPSET_RETURN_IF_ERROR(ClusterFolder(system_path).status());
   const FileDescriptor lock = Lock(folder);
 
   Configs missing;
-  for (auto& [name, text] : MakeConfigs(system, folder, options, /*storing=*/true)) {
-    if (!IsRunning(folder, name)) {
-      missing.emplace_back(name, std::move(text));
-    } else if (ReadText(ConfigOf(folder, name), text.size() + 1).value_or("") != text) {
-      return Changed(name, system_path);
+  std::vector<fs::path> outdated;
+  for (auto& [name, text] : MakeConfigs(system, folder, threads, /*storing=*/true)) {
+    if (IsRunning(folder, name)) {
+      if (HasConfig(folder, name, text)) continue;
+      outdated.push_back(SocketIn(folder, name, kControlSocket));
     }
+    missing.emplace_back(name, std::move(text));
   }
+  SEPSET_RETURN_IF_ERROR(StopAgents(outdated).status());
   // A failure must not cost the evidence that earlier agents stored.
   std::error_code ignored;
   const fs::path disposable = fs::is_empty(folder, ignored) ? folder : "";
-  SEPSET_ASSIGN_OR_RETURN(
-      const std::unique_ptr<Warden> warden,
-      Launch(missing, folder,
-             {.program = options.program, .folder = disposable, .releasable = true}));
+  SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<Warden> warden,
+                          Launch(missing, folder, {.folder = disposable, .releasable = true}));
   warden->Release();
   return std::unique_ptr<LocalCluster>(new LocalCluster(system, folder));
 }
@@ -210,24 +196,33 @@ absl::StatusOr<std::unique_ptr<LocalCluster>> LocalCluster::Attach(const System&
   }
   for (const System::Agent& agent : system.agents) {
     std::error_code ignored;
-    if (!fs::exists(ConfigOf(folder, agent.name), ignored)) return Changed(agent.name, system_path);
+    if (!fs::exists(ConfigIn(folder, agent.name), ignored)) return Changed(agent.name, system_path);
   }
   return std::unique_ptr<LocalCluster>(new LocalCluster(system, folder));
+}
+
+absl::Status LocalCluster::CheckCurrent(const System& system, const fs::path& system_path) const {
+  SEPSET_ASSIGN_OR_RETURN(const AgentConfig first,
+                          ReadAgentConfig(ConfigIn(folder_, system.agents.front().name)));
+  for (const auto& [name, text] : MakeConfigs(system, folder_, first.threads, /*storing=*/true)) {
+    if (!HasConfig(folder_, name, text)) return Changed(name, system_path);
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<int> LocalCluster::Down(const fs::path& system_path) {
   SEPSET_ASSIGN_OR_RETURN(const fs::path folder, ClusterFolder(system_path));
   const FileDescriptor lock = Lock(folder);
   if (!lock.valid()) return 0;
-  RaiseDescriptorLimit();
-  SEPSET_ASSIGN_OR_RETURN(const std::vector<ListeningProcess> agents, FindAgents(folder));
-  if (!SignalAndWait(agents, SIGTERM) && !SignalAndWait(agents, SIGKILL)) {
-    return Unavailable("an agent in {} has not ended yet; try again", folder.string());
-  }
+  std::vector<fs::path> sockets;
   std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (entry.path().extension() == kControlSocket) sockets.push_back(entry.path());
+  }
+  SEPSET_ASSIGN_OR_RETURN(const int stopped, StopAgents(sockets));
   fs::remove_all(folder, error);
   if (error) return FailedPrecondition("cannot remove {}: {}", folder.string(), error.message());
-  return agents.size();
+  return stopped;
 }
 
 }  // namespace sepset

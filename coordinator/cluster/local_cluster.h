@@ -2,7 +2,6 @@
 // folder.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <memory>
 
@@ -16,24 +15,16 @@ class Warden;
 
 class LocalCluster {
  public:
-  // For each agent. Zero leaves the choice to the agent.
-  struct Options {
-    int threads = 0;
-    int64_t memory = 0;  // In bytes.
-    // Empty means the `sepset-agent` beside the running executable.
-    std::filesystem::path program;
-  };
-
   // Starts agents that store nothing, and returns once all are listening. They and their folder go
-  // with the result, or with this process, however it ends.
-  static absl::StatusOr<std::unique_ptr<LocalCluster>> Start(const System& system,
-                                                             const Options& options);
+  // with the result, or with this process, however it ends. `threads` is for each, and 0 means
+  // every core.
+  static absl::StatusOr<std::unique_ptr<LocalCluster>> Start(const System& system, int threads);
 
   // Starts agents that outlive this process, and keep their stores and logs in ClusterFolder.
-  // Any that are running already are left alone, and any that have died resume from their stores.
+  // Any that have died, or whose model or settings have changed, start again from their stores.
   static absl::StatusOr<std::unique_ptr<LocalCluster>> Up(const System& system,
                                                           const std::filesystem::path& system_path,
-                                                          const Options& options);
+                                                          int threads);
 
   // The agents that Up started. kFailedPrecondition if none is running.
   static absl::StatusOr<std::unique_ptr<LocalCluster>> Attach(
@@ -43,6 +34,9 @@ class LocalCluster {
   static absl::StatusOr<int> Down(const std::filesystem::path& system_path);
 
   ~LocalCluster();
+
+  // Fails if Up would start one of the attached agents again for a change.
+  absl::Status CheckCurrent(const System& system, const std::filesystem::path& system_path) const;
 
   const Endpoints& control_endpoints() const { return control_endpoints_; }
   const Endpoints& owner_endpoints() const { return owner_endpoints_; }

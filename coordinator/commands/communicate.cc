@@ -1,5 +1,6 @@
 #include "coordinator/fleet/communicate.h"
 
+#include "common/base/text.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/system_flags.h"
 

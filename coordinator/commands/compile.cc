@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "common/base/text.h"
 #include "coordinator/batch/pace.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/system_flags.h"
@@ -26,7 +27,8 @@ absl::StatusOr<std::string> CompiledJson(const Fleet& fleet, const Compiled& com
 }
 
 absl::Status Compile(const StandingFlags& flags) {
-  SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<Fleet> fleet, flags.Attach());
+  SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<Fleet> fleet,
+                          flags.Attach(/*must_be_current=*/true));
   SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(fleet->system(), flags.root));
   Progress progress;
   CompileOptions options = flags.Compilation(CompileOptions::Goal::kEngines, progress);

@@ -1,3 +1,4 @@
+#include "common/base/text.h"
 #include "coordinator/cluster/local_cluster.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/system_flags.h"

@@ -1,12 +1,10 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "agent/daemon/config.h"
 #include "common/base/output_file.h"
-#include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/rpc/grpc_transport.h"
+#include "common/topology/agent_graph.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/system_flags.h"
 #include "coordinator/drawing/dot.h"
@@ -53,16 +51,11 @@ absl::StatusOr<v1::DescribeResponse> DescribeModel(const DrawFlags& flags, const
         "--config agent.yaml`",
         flags.file);
   }
-  std::vector<std::string> names;
-  names.reserve(system.agents.size());
-  for (const System::Agent& agent : system.agents) names.push_back(agent.name);
-  const size_t agent = flags.agent.empty() && names.size() == 1
-                           ? 0
-                           : std::ranges::find(names, flags.agent) - names.begin();
-  if (agent == names.size()) {
-    if (flags.agent.empty()) return InvalidArgument("say whose graph to draw, with --agent");
-    return NotFound("{} has no agent {}{}", flags.file, Quoted(flags.agent),
-                    Suggest(flags.agent, names));
+  int agent = 0;
+  if (!flags.agent.empty()) {
+    SEPSET_ASSIGN_OR_RETURN(agent, AgentGraph(system).Find(flags.agent));
+  } else if (system.agents.size() > 1) {
+    return InvalidArgument("say whose graph to draw, with --agent");
   }
   SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(system, flags.root));
   SEPSET_ASSIGN_OR_RETURN(const auto fleet, StartInProcess(system, {.timeout = flags.timeout}));

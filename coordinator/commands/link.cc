@@ -2,6 +2,7 @@
 #include <set>
 
 #include "common/base/output_file.h"
+#include "common/base/paths.h"
 #include "common/model/read_model.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/system_flags.h"
@@ -41,13 +42,7 @@ absl::StatusOr<std::vector<fs::path>> ModelFiles(const std::vector<std::string>&
   return files;
 }
 
-// The name that `sepset run` would give the file's agent, made fit for a system file.
-std::string FreeAgentName(const std::string& wanted, std::set<std::string>& taken) {
-  constexpr size_t kLongestStem = 50;
-  std::string stem;
-  for (const char c : wanted.substr(0, kLongestStem)) {
-    stem += CheckAgentName(stem + c).ok() ? c : '_';
-  }
+std::string FreeAgentName(const std::string& stem, std::set<std::string>& taken) {
   std::string name = stem;
   for (int n = 2; !taken.insert(name).second; ++n) name = fmt::format("{}-{}", stem, n);
   return name;
@@ -67,7 +62,7 @@ absl::Status LinkModels(const LinkFlags& flags) {
   std::set<std::string> taken;
   for (const fs::path& file : files) {
     SEPSET_ASSIGN_OR_RETURN(const Model model, ReadModel(file));
-    SEPSET_ASSIGN_OR_RETURN(const System alone, ReadSystem(file));
+    SEPSET_ASSIGN_OR_RETURN(const System alone, ReadStandingSystem(file));
     Holding& holding = holdings.emplace_back(Holding{FreeAgentName(alone.agents[0].name, taken)});
     for (const Variable& variable : model.variables) holding.variables.push_back(variable.name);
     system.agents.push_back({.name = holding.agent, .model = file});
@@ -84,7 +79,7 @@ absl::Status LinkModels(const LinkFlags& flags) {
     Print(ToYaml(system));
   } else {
     const fs::path folder = fs::absolute(flags.out).parent_path();
-    for (System::Agent& agent : system.agents) agent.model = fs::proximate(agent.model, folder);
+    for (System::Agent& agent : system.agents) agent.model = SeenFrom(folder, agent.model);
     SEPSET_RETURN_IF_ERROR(WriteText(flags.out, ToYaml(system)));
   }
   return WithContext("the links form a hypertree, but the models do not yet fit together",

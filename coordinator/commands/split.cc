@@ -1,4 +1,5 @@
 #include "common/base/output_file.h"
+#include "common/base/text.h"
 #include "common/cli/table.h"
 #include "common/model/read_model.h"
 #include "common/model/write_bif.h"

@@ -21,7 +21,7 @@ std::vector<std::string> StatusRow(const std::string& agent, const AgentStatus& 
     if (part.has_since()) note += " since " + LocalTime(part.since());
   }
   return {agent, PhaseName(status->phase()),
-          status->compilation() == 0 ? "" : fmt::format("{:x}", status->compilation()),
+          status->compilation() == 0 ? "" : std::to_string(status->compilation()),
           status->has_communicated_at() ? LocalTime(status->communicated_at()) : "", note};
 }
 
@@ -30,13 +30,12 @@ std::string StatusJson(const AgentStatus& status) {
     return fmt::format(R"({{"phase": "unreachable", "error": {}}})",
                        JsonString(MessageOf(status.status())));
   }
-  return fmt::format(
-      R"({{"phase": "{}", "compilation": "{:x}", "communicated_at": {}, "stale": {}, )"
-      R"("compilation_failure": {}}})",
-      PhaseName(status->phase()), status->compilation(),
-      status->has_communicated_at() ? JsonTime(status->communicated_at()) : "null",
-      StaleJson(status->stale()),
-      status->failure().empty() ? "null" : JsonString(status->failure()));
+  return fmt::format(R"({{"phase": "{}", "compilation": "{}", "communicated_at": {}, "stale": {}, )"
+                     R"("compilation_failure": {}}})",
+                     PhaseName(status->phase()), status->compilation(),
+                     status->has_communicated_at() ? JsonTime(status->communicated_at()) : "null",
+                     StaleJson(status->stale()),
+                     status->failure().empty() ? "null" : JsonString(status->failure()));
 }
 
 absl::Status Status(const StatusFlags& flags) {

@@ -30,9 +30,11 @@ Fleet::Options SystemFlags::FleetOptions() const {
   return options;
 }
 
-absl::StatusOr<std::unique_ptr<Fleet>> SystemFlags::Attach() const {
-  SEPSET_ASSIGN_OR_RETURN(System system, ReadSystem(file));
-  return Fleet::Attach(std::move(system), FleetOptions());
+absl::StatusOr<std::unique_ptr<Fleet>> SystemFlags::Attach(bool must_be_current) const {
+  SEPSET_ASSIGN_OR_RETURN(System system, ReadStandingSystem(file));
+  Fleet::Options options = FleetOptions();
+  options.must_be_current = must_be_current;
+  return Fleet::Attach(std::move(system), options);
 }
 
 std::vector<Option> CompileFlags::MethodOptions(std::vector<Option> own) {

@@ -7,7 +7,6 @@
 
 #include "common/cli/command_line.h"
 #include "common/cli/progress.h"
-#include "common/cli/table.h"
 #include "coordinator/fleet/compile.h"
 #include "coordinator/fleet/fleet.h"
 
@@ -23,7 +22,7 @@ struct SystemFlags {
   std::vector<Option> StartOptions(std::vector<Option> own);
 
   Fleet::Options FleetOptions() const;
-  absl::StatusOr<std::unique_ptr<Fleet>> Attach() const;
+  absl::StatusOr<std::unique_ptr<Fleet>> Attach(bool must_be_current = false) const;
 
   std::string file;
   std::string key;

@@ -1,3 +1,4 @@
+#include "common/base/text.h"
 #include "common/base/threads.h"
 #include "common/cli/json.h"
 #include "common/cli/table.h"
@@ -23,11 +24,10 @@ std::string TreeJson(const v1::DescribeResponse& agent) {
     return fmt::format("[{}, {}]", JsonString(e.a()), JsonString(e.b()));
   };
   return fmt::format(
-      R"({}: {{"fill_ins": {}, "table_entries": {:.0f}, "cliques": {}, "largest_clique": {}}})",
+      R"({}: {{"fill_ins": {}, "table_entries": {}, "cliques": {}, "largest_clique": {}}})",
       JsonString(agent.agent()), JsonArray(structure.fill_ins(), edge),
-      // JSON has no infinity.
-      std::min(agent.table_entries(), std::numeric_limits<double>::max()),
-      structure.junction_tree().cliques_size(), LargestClique(structure.junction_tree()));
+      JsonCount(agent.table_entries()), structure.junction_tree().cliques_size(),
+      LargestClique(structure.junction_tree()));
 }
 
 std::string TreesTable(const std::vector<v1::DescribeResponse>& agents) {

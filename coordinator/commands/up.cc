@@ -1,3 +1,4 @@
+#include "common/base/text.h"
 #include "common/cli/json.h"
 #include "coordinator/cluster/local_cluster.h"
 #include "coordinator/commands/commands.h"
@@ -13,9 +14,8 @@ struct UpFlags {
 };
 
 absl::Status Up(const UpFlags& flags) {
-  SEPSET_ASSIGN_OR_RETURN(const System system, ReadSystem(flags.file));
-  SEPSET_ASSIGN_OR_RETURN(const auto cluster,
-                          LocalCluster::Up(system, flags.file, {.threads = flags.threads}));
+  SEPSET_ASSIGN_OR_RETURN(const System system, ReadStandingSystem(flags.file));
+  SEPSET_ASSIGN_OR_RETURN(const auto cluster, LocalCluster::Up(system, flags.file, flags.threads));
   if (flags.json) {
     const auto addresses = [&](const System::Agent& agent) {
       return fmt::format(R"({}: {{"control": {}, "owner": {}}})", JsonString(agent.name),

@@ -7,7 +7,8 @@
 
 #include <cmath>
 
-#include "common/cli/table.h"
+#include "common/base/text.h"
+#include "common/topology/agent_graph.h"
 
 namespace sepset {
 namespace {
@@ -106,23 +107,22 @@ std::string CliqueTree(const v1::DescribeResponse& agent, const v1::Tree& tree,
 }  // namespace
 
 std::string DrawHypertree(const System& system) {
-  absl::flat_hash_map<std::string_view, int> ids;
+  const AgentGraph graph(system);
   std::string body;
   for (const System::Agent& agent : system.agents) {
     body += fmt::format(R"(  a{} [label="{}", fontsize=14, height=0.5, margin=0.15];)"
                         "\n",
-                        ids.size(), DotText(agent.name));
-    ids.emplace(agent.name, ids.size());
+                        graph.Id(agent.name), DotText(agent.name));
   }
   for (size_t i = 0; i < system.links.size(); ++i) {
     const System::Link& link = system.links[i];
     if (link.shared.empty()) {
-      body += fmt::format("  a{} -- a{};\n", ids.at(link.a), ids.at(link.b));
+      body += fmt::format("  a{} -- a{};\n", graph.Id(link.a), graph.Id(link.b));
       continue;
     }
     body += fmt::format("  s{0} [label=\"{1}\", style=filled, fontsize=10, {2}];\n", i,
                         NameBlock(link.shared), kSharedLook);
-    body += fmt::format("  a{} -- s{} -- a{};\n", ids.at(link.a), i, ids.at(link.b));
+    body += fmt::format("  a{} -- s{} -- a{};\n", graph.Id(link.a), i, graph.Id(link.b));
   }
   const int nodes = system.agents.size() + system.links.size();
   return Drawing("", system.sensing ? SpringLayout(nodes) : TreeLayout(nodes), body);

@@ -6,8 +6,8 @@
 
 #include <array>
 
+#include "common/base/file_descriptor.h"
 #include "common/base/text.h"
-#include "common/rpc/file_descriptor.h"
 
 namespace sepset {
 namespace {

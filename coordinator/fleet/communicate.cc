@@ -51,8 +51,8 @@ absl::Status CommunicateLive(const Fleet& fleet, const RootedTree& tree, bool ex
     missed.insert(response->unreachable().begin(), response->unreachable().end());
     if (!parent_took_part) continue;
     failures.push_back(
-        Unavailable("{0} could not exchange beliefs with {1}: compile again if either has changed; "
-                    "`sepset-agent status` at {0} gives the cause",
+        Unavailable("{0} could not exchange beliefs with {1}: `sepset-agent status` at {0} gives "
+                    "the cause, such as a certificate or a model that has changed",
                     fleet.name(parent), fleet.name(agent)));
   }
   absl::Status status = Fleet::Combine(failures);

@@ -1,13 +1,13 @@
 #include "coordinator/fleet/compile.h"
 
 #include <absl/algorithm/container.h>
-#include <absl/container/flat_hash_map.h>
 #include <absl/random/random.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <set>
 
+#include "common/topology/agent_graph.h"
 #include "coordinator/fleet/sensing.h"
 
 namespace sepset {
@@ -37,22 +37,19 @@ absl::StatusOr<uint64_t> NewCompilation(const Fleet& fleet) {
 std::vector<v1::ConfigureRequest> Configurations(const System& system, uint64_t compilation,
                                                  v1::Method method) {
   std::vector<v1::ConfigureRequest> requests(system.agents.size());
-  absl::flat_hash_map<std::string_view, v1::ConfigureRequest*> by_name;
-  for (size_t agent = 0; agent < requests.size(); ++agent) {
+  const AgentGraph graph(system);
+  for (int agent = 0; agent < graph.size(); ++agent) {
     requests[agent].set_compilation(compilation);
     requests[agent].set_agent(system.agents[agent].name);
     requests[agent].set_method(method);
-    by_name[system.agents[agent].name] = &requests[agent];
-  }
-  for (const System::Link& link : system.links) {
-    for (const auto& [self, neighbour] : {std::tie(link.a, link.b), std::tie(link.b, link.a)}) {
-      v1::ConfigureRequest& request = *by_name.at(self);
-      v1::ConfigureRequest::Link& added = *request.add_links();
-      added.set_neighbour(neighbour);
-      for (const std::string& variable : link.shared) {
+    for (const auto& [neighbour, link] : graph.neighbours(agent)) {
+      v1::ConfigureRequest::Link& added = *requests[agent].add_links();
+      added.set_neighbour(system.agents[neighbour].name);
+      for (const std::string& variable : system.links[link].shared) {
         added.add_shared(variable);
         const auto owner = system.owners.find(variable);
-        if (owner != system.owners.end()) (*request.mutable_owners())[variable] = owner->second;
+        if (owner == system.owners.end()) continue;
+        (*requests[agent].mutable_owners())[variable] = owner->second;
       }
     }
   }

@@ -36,8 +36,8 @@ class DaemonFleet : public Fleet {
       if (identity) continue;
       if (!std::filesystem::exists(options.key)) {
         return NotFound(
-            "agents on TCP need the coordinator's key, and there is no {}; write one with `sepset "
-            "init`, or name it with --key",
+            "agents on TCP need the coordinator's key, and there is no {}; it is sought beside the "
+            "system file unless --key names it, and `sepset init` writes a first one",
             options.key.string());
       }
       SEPSET_ASSIGN_OR_RETURN(identity, LoadIdentity(options.key, options.certificate));
@@ -71,7 +71,7 @@ absl::StatusOr<std::unique_ptr<Fleet>> Fleet::Start(System system, const Options
   if (options.in_process || system.agents.front().model == options.file) {
     return StartInProcess(std::move(system), options);
   }
-  SEPSET_ASSIGN_OR_RETURN(auto cluster, LocalCluster::Start(system, {.threads = options.threads}));
+  SEPSET_ASSIGN_OR_RETURN(auto cluster, LocalCluster::Start(system, options.threads));
   auto fleet = std::make_unique<DaemonFleet>(std::move(system), options.timeout);
   SEPSET_RETURN_IF_ERROR(fleet->Own(std::move(cluster)));
   return fleet;
@@ -81,6 +81,9 @@ absl::StatusOr<std::unique_ptr<Fleet>> Fleet::Attach(System system, const Option
   auto fleet = std::make_unique<DaemonFleet>(std::move(system), options.timeout);
   if (fleet->system().local()) {
     SEPSET_ASSIGN_OR_RETURN(auto cluster, LocalCluster::Attach(fleet->system(), options.file));
+    if (options.must_be_current) {
+      SEPSET_RETURN_IF_ERROR(cluster->CheckCurrent(fleet->system(), options.file));
+    }
     SEPSET_RETURN_IF_ERROR(fleet->Own(std::move(cluster)));
   } else {
     SEPSET_RETURN_IF_ERROR(fleet->ConnectToVendors(options));

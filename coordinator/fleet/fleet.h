@@ -28,6 +28,8 @@ class Fleet {
     std::filesystem::path key;
     std::filesystem::path certificate;
     absl::Duration timeout = absl::Minutes(10);  // Of each call.
+    // Refuse agents that `sepset up` started before their models or links last changed.
+    bool must_be_current = false;
     // May change the model of a system of one, before its agent takes it in this process.
     std::function<void(std::string_view agent, Model& model)> adapt_lone_model;
   };

@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "common/topology/sensing.h"
+#include "common/topology/flows.h"
 
 namespace sepset {
 namespace {

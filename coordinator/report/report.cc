@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "common/base/text.h"
-#include "common/cli/table.h"
 #include "coordinator/drawing/dot.h"
 #include "coordinator/drawing/graphviz.h"
 #include "coordinator/report/page.h"

@@ -59,3 +59,5 @@ def test_a_feed_stores_all_before_a_faulty_reading():
         with pytest.raises(sepset.UnknownNameError, match="no state '7'"):
             agent.feed([{"door": None}, {"level": 2}, {"level": 7}, {"level": 0}])
         assert agent.evidence == {"level": 2}
+        assert agent.feed(pd.DataFrame({"level": [0, 1], "door": [False, True]})) == 4
+        assert agent.evidence == {"level": 1, "door": True}

@@ -1,4 +1,4 @@
-#include "agent/inference/memory_limit.h"
+#include "common/base/memory_limit.h"
 
 #include <unistd.h>
 

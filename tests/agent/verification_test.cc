@@ -119,6 +119,63 @@ TEST(Verification, RefusesAPlaceholderAgainstARealTableWithFewerParents) {
               AllOf(HasSubstr("pump has all the parents of flow"), HasSubstr("valve")));
 }
 
+TEST(Verification, AFalseTieDrawsNoTableThroughAnAgentInBetween) {
+  const Model pump{.variables = {{"motor", {"on", "off"}, {}, {0.9, 0.1}},
+                                 {"flow", {"yes", "no"}, {0}, {0.8, 0.2, 0.1, 0.9}}}};
+  Model pipe = Prior(0.5);
+  pipe.variables.push_back({"motor", {"on", "off"}, {}, {0.5, 0.5}});
+  Simulation simulation(Chain(pump, pipe, Prior(0.5)));
+  std::map<std::string, int> tables_sent_to;
+  simulation.intercept = [&](const std::string&, const Call& call, const auto& deliver) {
+    if (const auto* ties = dynamic_cast<const v1::ShareTiedTablesRequest*>(call.request)) {
+      tables_sent_to[std::string(call.agent)] += ties->side().tables_size();
+    }
+    absl::Status status = deliver();
+    auto* claims = dynamic_cast<v1::ShareClaimsResponse*>(call.response);
+    if (claims != nullptr && call.agent == "valve") {
+      claims->mutable_side()->mutable_claims(0)->set_real_on_this_side(true);
+    }
+    return status;
+  };
+  ASSERT_OK(simulation.Compile({kVerifyOnly}, /*root=*/0));
+  EXPECT_EQ(tables_sent_to.at("pipe"), 1);
+  EXPECT_EQ(tables_sent_to.at("valve"), 0);
+}
+
+TEST(Verification, EachMarkCrossesALinkOnceHoweverOftenAPathDoes) {
+  constexpr int kShared = 200;
+  Vendors vendors;
+  for (const int parity : {0, 1}) {
+    Model model;
+    for (int i = 0; i < kShared; ++i) {
+      model.variables.push_back({fmt::format("x{}", i), {"a", "b"}, {}, {0.5, 0.5}});
+      if (i == 0 || i % 2 == parity) continue;
+      model.variables.back().parents = {i - 1};
+      model.variables.back().table = {0.9, 0.1, 0.2, 0.8};
+    }
+    vendors.Add(parity == 0 ? "odd" : "even", model);
+  }
+  vendors.Link(0, 1);
+  Simulation simulation(vendors);
+  int turns = 0;
+  int marks = 0;
+  simulation.intercept = [&](const std::string&, const Call& call, const auto& deliver) {
+    // Twice, as when an answer is lost.
+    absl::Status status = deliver().ok() ? deliver() : absl::UnknownError("refused");
+    if (const auto* request = dynamic_cast<const v1::ShareMarksRequest*>(call.request)) {
+      ++turns;
+      const auto& answer = dynamic_cast<const v1::ShareMarksResponse&>(*call.response).side();
+      for (const v1::Marks& side : {request->side(), answer}) {
+        marks += side.parentless_size() + side.childless_size();
+      }
+    }
+    return status;
+  };
+  ASSERT_OK(simulation.Compile({kVerifyOnly}));
+  EXPECT_GE(turns, kShared / 8);
+  EXPECT_LE(marks, 3 * kShared);
+}
+
 TEST(Verification, NamesStatesThatDiffer) {
   EXPECT_THAT(
       Error(Simulation(Chain(Prior(0.3), Prior(0.5), Prior(0.5, {"on", "off"}))).Compile()),
@@ -132,6 +189,8 @@ TEST(Verification, RefusesTablesBeyondTheMemoryLimitWithTheEstimate) {
   simulation.Start(1, vendors.models[1],
                    [](AgentOptions& options) { options.memory_limit_bytes = 8; });
   EXPECT_THAT(Error(simulation.Compile()), AllOf(HasSubstr("agent1: "), HasSubstr("memory")));
+  ASSERT_OK(simulation.Compile({kVerifyOnly}));
+  EXPECT_THAT(Value(DescribeAgents(simulation))[1].private_failure(), HasSubstr("memory"));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "agent/daemon/audit_text.h"
+#include "agent/cli/audit_text.h"
 #include "sepset/v1/peer.pb.h"
 #include "tests/support/status.h"
 

@@ -68,3 +68,31 @@ def test_agents_stay_usable_after_impossible_evidence(running_circuit):
     owner(running_circuit, "buzzer", "retract", "sum0")
     sepset("communicate", running_circuit)
     assert_exact(running_circuit, ["sum0=high"])
+
+
+def test_up_restarts_an_agent_whose_model_has_changed(running_circuit):
+    owner(running_circuit, "adder", "observe", "half=high")
+    model = running_circuit.with_name("adder.bif")
+    model.write_text(model.read_text().replace("0.99, 0.01", "0.5, 0.5"))
+    refusal = sepset("compile", running_circuit, status=1).stderr
+    assert "of adder have changed" in refusal and "sepset up" in refusal
+    sepset("up", running_circuit)
+    sepset("compile", running_circuit)
+    assert_exact(running_circuit, ["half=high"])
+
+
+def test_check_points_out_a_name_that_neighbours_have_and_do_not_share(circuit):
+    assert sepset("check", circuit).stderr == ""
+    circuit.write_text(circuit.read_text().replace(", sum0]", "]"))
+    assert 'both have "sum0"' in sepset("check", circuit).stderr
+
+
+def test_a_lone_model_may_have_any_file_name(circuit):
+    model = circuit.with_name("adder.bif").rename(circuit.with_name("my adder.bif"))
+    sepset("up", model)
+    try:
+        sepset("compile", model)
+        answer = owner(model, "my_adder", "query", "carry", "CARRY", "--json")
+        assert answer.stdout.count('"carry"') == 1
+    finally:
+        sepset("down", model)

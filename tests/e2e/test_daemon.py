@@ -7,11 +7,12 @@ import resource
 import signal
 import sqlite3
 import stat
+import subprocess
 from contextlib import closing
 
 import pytest
 import yaml
-from programs import EXAMPLES, agent, lines, wait_until
+from programs import BIN, EXAMPLES, PATIENCE, agent, lines, wait_until
 from sepset.v1 import owner_pb2, peer_pb2
 from vendors import refusal
 
@@ -323,3 +324,32 @@ def test_metrics_are_served_only_where_configured(consortium, buzzer):
     assert (metrics["sepset_phase"], metrics["sepset_stale_parts"]) == ("4", "0")
     assert metrics['sepset_calls_total{code="OK",method="Build"}'] == "1"
     assert float(metrics['sepset_sent_bytes_total{neighbour="adder"}']) > 0
+
+
+def test_a_quiet_feed_learns_that_its_reading_was_not_stored(buzzer):
+    buzzer.start()
+    resource.prlimit(buzzer.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    words = [BIN / "sepset-agent", "observe", "-"]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(words, cwd=buzzer.folder, text=True, **pipes) as feed:
+        print("sound=low", file=feed.stdin, flush=True)
+        assert feed.wait(PATIENCE) == 1
+        assert "File too large" in feed.stderr.read()
+
+
+def test_a_watch_ends_with_its_client_while_readings_repeat(buzzer):
+    buzzer.config["log"] = {"level": "debug"}
+    buzzer.start()
+    reading = owner_pb2.ObserveRequest(observations=[{"variable": "sound", "state": "low"}])
+    buzzer.run("watch", "--count", "1")
+    wait_until(lambda: buzzer.ask(reading) and "Watch" in buzzer.log.read_text())
+
+
+def test_observing_again_replaces_evidence_under_an_old_spelling(buzzer):
+    buzzer.start()
+    buzzer.run("observe", "three_gate=ok")
+    buzzer.model.write_text(buzzer.model.read_text().replace("three_gate", "Three_Gate"))
+    buzzer.restart()
+    buzzer.run("observe", "Three_Gate=faulty")
+    buzzer.restart()
+    assert buzzer.status()["evidence"] == {"Three_Gate": "faulty"}

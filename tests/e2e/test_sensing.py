@@ -203,3 +203,8 @@ def test_standard_input_streams_line_by_line(field, whole, running):
     assert feed.returncode == 1
     assert b"standard input:6" in errors and b"stored before that: 3" in errors
     await_exact(field, "north", central(whole, ["heat=alarm"], "--likelihood", "motion=1,4"))
+
+
+def test_an_event_can_be_asked_of_one_agent(field):
+    answer = line(sepset("run", field, "--in-process", "--json", "--query", "West/vehicle"))
+    assert {key[:2] for key in probabilities(answer)} == {("west", "vehicle")}

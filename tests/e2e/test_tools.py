@@ -75,6 +75,13 @@ def test_link_finds_the_circuit_again(circuit, tmp_path):
     assert "exists" in sepset("link", circuit.parent, "--out", proposed, status=1).stderr
 
 
+def test_link_names_a_symbolic_link_and_not_its_target(circuit, tmp_path):
+    model = circuit.with_name("adder.bif")
+    model.symlink_to(model.rename(tmp_path / "3fa9"))
+    sepset("link", circuit.parent, "--out", tmp_path / "linked.yaml")
+    assert "circuit/adder.bif" in (tmp_path / "linked.yaml").read_text()
+
+
 def test_link_shows_the_loop(tmp_path):
     for name, variables in {"p": "xy", "q": "yz", "r": "zxw", "leaf": "wv"}.items():
         write_subnet(tmp_path / f"{name}.bif", variables)

@@ -13,9 +13,10 @@ void CheckSystem(std::string_view bytes) {
   const absl::StatusOr<System> system = ReadSystem(file);
   if (!system.ok()) return RequireLocated(system.status(), file);
   Require(system->sensing || system->links.size() + 1 == system->agents.size());
+  if (system->sensing || !system->local()) return;
   const absl::StatusOr<System> again = ReadSystem(AsFile("system.yaml", ToYaml(*system)));
   Require(again.ok(), MessageOf(again.status()));
-  Require(*again == *system, ToYaml(*system));
+  Require(again->agents == system->agents && again->links == system->links, ToYaml(*system));
 }
 
 void CheckConfig(std::string_view bytes) {

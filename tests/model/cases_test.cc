@@ -50,6 +50,7 @@ TEST_F(CaseFiles, GiveTheSameHoweverTheyWereSaved) {
            "\n\nclay,fuel\n\ngrey,gas\n  \n,wood\nwhite,\n\n\n",
            "sep=;\nFirings, by \"week;\nfuel;\n;\nclay;fuel\ngrey;gas\n;wood\nwhite;\n",
            "clay,fuel,,\ngrey,gas,,\nNA,wood,,\nwhite,?,,\n",
+           "Unnamed: 0,clay,fuel\n0,grey,gas\n1,,wood\n2,white,\n",
            ",clay,fuel\n0,grey,gas\n1,*,wood\n2,white,nan\n",
            "\"\",clay,fuel\n\"1\",grey,gas\n\"2\",#N/A,wood\n\"3\",white,NA\n",
        }) {
@@ -76,6 +77,9 @@ TEST_F(CaseFiles, GiveTheCasesAboveAFaultAndThenNameIt) {
             R"((0=1 1=0)c.csv:4: "clay" has no state "gray"; did you mean "grey"?)");
   EXPECT_EQ(Csv("Title\nfeul;clay\n"), R"(c.csv:2: unknown variable "feul"; did you mean "fuel"?)");
   EXPECT_THAT(Csv("x,y\n0,1\n1,0\n"), HasSubstr(R"(c.csv:1: unknown variable "x")"));
+  EXPECT_THAT(Csv("id,fuel\n7,gas\n"), HasSubstr("every column must be a variable"));
+  EXPECT_THAT(Csv("fuel\ngas\nfuel,clay\nwood,red\n"), HasSubstr(R"((0=1)c.csv:3: "fuel" has no)"));
+  EXPECT_THAT(Csv("fuel,cly\ngas,\nfuel,clay\n"), HasSubstr(R"(c.csv:1: unknown variable "cly")"));
   EXPECT_EQ(Csv("fuel,FUEL\n"), R"(c.csv:1: "FUEL" has two columns)");
   EXPECT_THAT(Csv("fuel\ngas,red\n"), HasSubstr(R"(c.csv:2: "red" is in column 2)"));
   EXPECT_EQ(Csv("fuel\n\"gas\nwood\n"), "c.csv:2: a quote in this row is never closed");

@@ -30,6 +30,23 @@ TEST(Vocabulary, PrefersAnExactNameAndThenTheOnlyOneThatFits) {
   EXPECT_THAT(Error(plant.FindState(1, "LOW")), HasSubstr(R"(write "low" or "Low")"));
 }
 
+TEST(Vocabulary, MatchesAmongManyStatesAsAmongFew) {
+  for (const int padding : {0, 60'000}) {
+    std::vector<std::string> states = {"low", "Low", "Élevé", "07", "-0", "nan"};
+    for (int i = 0; i < padding; ++i) states.push_back(fmt::format("s{}", i));
+    const Vocabulary vocabulary({{"x", states}});
+    EXPECT_THAT(vocabulary.MatchingStates(0, "Low"), ElementsAre(1));
+    EXPECT_THAT(vocabulary.MatchingStates(0, "LOW"), ElementsAre(0, 1));
+    EXPECT_THAT(vocabulary.MatchingStates(0, " élevé"), ElementsAre(2));
+    EXPECT_THAT(vocabulary.MatchingStates(0, "7.0"), ElementsAre(3));
+    EXPECT_THAT(vocabulary.MatchingStates(0, "0"), ElementsAre(4));
+    EXPECT_THAT(vocabulary.MatchingStates(0, "+nan"), ElementsAre());
+    for (int i = 0; i < padding; ++i) {
+      ASSERT_EQ(Value(vocabulary.FindState(0, fmt::format("S{}", i))), 6 + i);
+    }
+  }
+}
+
 TEST(Vocabulary, TellsPrivateVariablesApartByAgent) {
   const Vocabulary plant = Plant();
   EXPECT_EQ(Error(plant.Find("wear")), R"("wear" is ambiguous: write "pump/wear" or "valve/wear")");

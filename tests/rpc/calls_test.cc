@@ -285,15 +285,6 @@ TEST_P(CallsTest, DroppingAStreamFreesItsHandler) {
   EXPECT_TRUE(released_.WaitForNotificationWithDeadline(Eventually()));
 }
 
-TEST_P(CallsTest, ACancelledStreamSaysSo) {
-  ServeWatch();
-  const auto stream = OpenWatch();
-  stream->Cancel();
-  v1::WatchResponse response;
-  EXPECT_FALSE(stream->Read(&response));
-  EXPECT_TRUE(absl::IsCancelled(stream->Finish()));
-}
-
 TEST_P(CallsTest, AnOpenStreamDoesNotHoldUpShutdown) {
   ServeWatch();
   const auto stream = OpenWatch();

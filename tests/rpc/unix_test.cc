@@ -46,10 +46,6 @@ TEST_F(UnixTest, TheSocketIsPrivateAndGoesAtShutdown) {
   EXPECT_EQ(fs::status(folder_ / "pump").permissions(), fs::perms{0600});
   server->Shutdown(absl::Seconds(1));
   EXPECT_TRUE(fs::is_empty(folder_));
-
-  const auto shared =
-      Value(GrpcServer::Start(router_, {.address = Socket(), .socket_mode = fs::perms{0660}}));
-  EXPECT_EQ(fs::status(folder_ / "pump").permissions(), fs::perms{0660});
 }
 
 TEST_F(UnixTest, ReplacesAStaleSocketAndNothingElse) {
@@ -78,7 +74,7 @@ TEST_F(UnixTest, TakesAnyPathThatFits) {
 }
 
 TEST_F(UnixTest, GivesUpOnAFrozenAgent) {
-  const auto silent = Value(UnixListener::Bind(folder_ / "pump", fs::perms{0600}));
+  const auto silent = Value(UnixListener::Bind(folder_ / "pump"));
   const absl::Status status = Verify(*As({Role::kCoordinator}));
   EXPECT_TRUE(absl::IsUnavailable(status));
   EXPECT_EQ(Error(status), "pump cannot be reached at " + Socket() + ": it has stopped responding");

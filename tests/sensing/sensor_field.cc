@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "agent/inference/wire.h"
 #include "common/model/moral_graph.h"
+#include "common/rpc/timestamp.h"
 #include "tests/support/map_store.h"
 
 namespace sepset::testing {

@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "common/topology/sensing.h"
+#include "common/topology/flows.h"
 #include "common/topology/yaml.h"
 #include "tests/model/files.h"
 
@@ -57,7 +57,6 @@ sensing: {events: [E2, E1], forward: own})"));
   EXPECT_EQ(system.agents[0].address, "unix:" + (folder_ / "run/a.sock").string());
   EXPECT_EQ(system.agents[1].certificate, folder_ / "b.crt");
   EXPECT_EQ(system.sensing, (System::Sensing{{"E2", "E1"}, System::Sensing::Forward::kOwn}));
-  EXPECT_EQ(Value(Read(ToYaml(system))), system);
 }
 
 constexpr char kField[] = R"(agents: {a: {model: a}, b: {model: b}, c: {model: c}, d: {model: d}}
@@ -75,7 +74,6 @@ sensing:
 TEST_F(SystemFile, FollowsEachAgentsDataThroughTheFilters) {
   const System system = Value(Read(kField));
   EXPECT_EQ(system.sensing->roles.at("a").send, (System::Sensing::SendPolicy{0.1, 5, 0}));
-  EXPECT_EQ(Value(Read(ToYaml(system))), system);
   const std::vector<Flow> flows = Value(PlanFlows(system));
   EXPECT_THAT(flows[0].from_a, ElementsAre(0));
   EXPECT_THAT(flows[3].from_a, ElementsAre(0, 2));
@@ -144,9 +142,8 @@ TEST_F(SystemFile, WritesAnyNames) {
   std::vector<std::string> names = {"a b", "a,b", "x: y", "#", "~", "null", "\"", "a?",
                                     "é",   "[",   " ",    "*", "1", "a\nb", "\\", "no"};
   std::ranges::sort(names);
-  System system = {.agents = {{"a", folder_ / "a #1.bif"}, {"null", "/b"}, {"c", "/c"}},
-                   .links = {{"a", "null", names}, {"a", "c", {}}}};
-  for (const std::string& name : names) system.owners[name] = "null";
+  const System system = {.agents = {{"a", folder_ / "a #1.bif"}, {"null", "/b"}, {"c", "/c"}},
+                         .links = {{"a", "null", names}, {"a", "c", {}}}};
   EXPECT_EQ(Value(Read(ToYaml(system))), system);
 }
 

@@ -92,7 +92,20 @@ bool CouldBeCase(const Header& header, const Vocabulary& vocabulary) {
   });
 }
 
-// The first of the top rows that names the most variables. Leaves `lines` just after it.
+// Whether a row has a state in a column for which the header names a variable.
+bool IsCaseUnder(const Header& header, std::string_view row, const Vocabulary& vocabulary) {
+  bool found = false;
+  size_t column = 0;
+  Splitter(header.separator).Feed(row, [&](std::string_view cell) {
+    if (found || column == header.cells.size()) return;
+    const std::span<const VariableId> ids = vocabulary.Matches(header.cells[column++]);
+    found = ids.size() == 1 && !vocabulary.MatchingStates(ids[0], cell).empty();
+  });
+  return found;
+}
+
+// The first of the top rows that names the most variables, or that has a case under it: no case is
+// taken for part of a title. Leaves `lines` just after it.
 absl::StatusOr<Header> FindHeader(LineReader& lines, const Vocabulary& vocabulary) {
   Header best;
   lines.Mark();
@@ -101,6 +114,7 @@ absl::StatusOr<Header> FindHeader(LineReader& lines, const Vocabulary& vocabular
     SEPSET_ASSIGN_OR_RETURN(const std::optional<std::string_view> text, lines.Next());
     if (!text) break;
     if (Trim(*text).empty()) continue;
+    if (IsCaseUnder(best, *text, vocabulary)) break;
     Header header = SplitHeader(*text, lines.number(), vocabulary);
     ++rows;
     if (best.filled == 0 ||
@@ -131,8 +145,14 @@ class CsvReader : public CaseReader {
     absl::flat_hash_set<VariableId> seen;
     for (const std::string& name : names) {
       Column& column = columns_.emplace_back();
-      if (name.empty()) continue;
+      // pandas gives this name to a column that it has read without one.
+      if (name.empty() || (name == "Unnamed: 0" && vocabulary_.Matches(name).empty())) continue;
       const absl::StatusOr<VariableId> variable = vocabulary_.Find(name);
+      const bool misspelt = MessageOf(variable.status()).ends_with('?');
+      if (absl::IsNotFound(variable.status()) && !misspelt) {
+        return lines_.Locate(NotFound("{}\nevery column must be a variable; remove any other",
+                                      MessageOf(variable.status())));
+      }
       SEPSET_RETURN_IF_ERROR(lines_.Locate(variable.status()));
       if (!seen.insert(*variable).second) {
         return lines_.Locate(InvalidArgument("{} has two columns", Quoted(name)));

@@ -82,24 +82,30 @@ class Agent:
         """
         self._enter(self._resolve(evidence, more))
 
-    def feed(self, readings: "Iterable[Mapping[Any, Any] | pd.Series[Any]]") -> int:
-        """Enters a stream of evidence, each item as `observe` would, without waiting for the disk.
+    def feed(self, readings: "Iterable[Mapping[Any, Any] | pd.Series[Any]] | pd.DataFrame") -> int:
+        """Enters each item or row as `observe` would, as a stream that never waits for the disk.
 
         Returns the number of values stored. A faulty item raises, once all before it are stored.
         """
+        items = readings.to_dict("records") if isinstance(readings, pd.DataFrame) else readings
         failures: list[Exception] = []
 
         def requests() -> Iterator[owner_pb2.FeedRequest]:
             try:
-                for reading in readings:
+                for reading in items:
                     yield owner_pb2.FeedRequest(readings=self._resolve(reading, {}))
             except Exception as error:  # gRPC would cancel the call, and lose the cause.
                 failures.append(error)
 
-        done = self._channel.exchange(owner_pb2.FeedRequest, requests(), owner_pb2.FeedResponse)
+        stored = 0
+        kinds = owner_pb2.FeedRequest, owner_pb2.FeedResponse
+        for progress in self._channel.exchange(*kinds, requests()):
+            if progress.failure:
+                raise refusal(progress.failure)
+            stored = progress.stored
         if failures:
             raise failures[0]
-        return done.stored
+        return stored
 
     def retract(self, variables: Names = None) -> None:
         """Withdraws the evidence on one variable, on several, or by default on all."""

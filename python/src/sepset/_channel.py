@@ -1,7 +1,6 @@
 """Calls to one agent over gRPC, with failures as this package's exceptions."""
 
 import os
-from collections import deque
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -130,18 +129,17 @@ class Channel:
             call.cancel()
 
     def exchange(
-        self, kind: type[Message], requests: Iterator[Message], response: type[Response]
-    ) -> Response:
-        """Streams requests, which another thread draws, and returns the last response."""
+        self, kind: type[Message], response: type[Response], requests: Iterator[Message]
+    ) -> Generator[Response, None, None]:
+        """Streams requests, which another thread draws, and yields the responses."""
         method: Any = self._channel.stream_stream(*self._method(kind, response))
         call = method(requests, None, self._metadata)
         try:
-            last: deque[Response] = deque(call, maxlen=1)
+            yield from call
         except grpc.RpcError as error:
             raise self._failure(error) from None
         finally:
             call.cancel()
-        return last[0] if last else response()
 
     def close(self) -> None:
         self._closed = True

@@ -1,4 +1,4 @@
-#include "agent/inference/memory_limit.h"
+#include "common/base/memory_limit.h"
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/str_split.h>

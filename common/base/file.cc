@@ -1,28 +1,22 @@
-#include "agent/daemon/file.h"
+#include "common/base/file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <system_error>
 
 namespace sepset {
 
-absl::StatusOr<File> File::Open(const std::filesystem::path& path, int flags) {
-  File file;
-  file.descriptor_ = open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (file.descriptor_ < 0) return FileError("open", path);
+absl::StatusOr<FileDescriptor> OpenFile(const std::filesystem::path& path, int flags) {
+  FileDescriptor file(open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!file.valid()) return FileError("open", path);
   return file;
 }
 
-File::~File() {
-  if (descriptor_ >= 0) close(descriptor_);
-}
-
-bool File::WriteAt(size_t offset, std::string_view bytes) const {
+bool WriteAt(const FileDescriptor& file, size_t offset, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = pwrite(descriptor_, bytes.data(), bytes.size(), offset);
+    const ssize_t written = pwrite(file.get(), bytes.data(), bytes.size(), offset);
     if (written < 0) return false;
     offset += written;
     bytes.remove_prefix(written);
@@ -31,13 +25,13 @@ bool File::WriteAt(size_t offset, std::string_view bytes) const {
 }
 
 absl::Status FileError(std::string_view action, const std::filesystem::path& path) {
-  const std::string cause = std::generic_category().message(errno);
+  const std::string cause = SystemError();
   return FailedPrecondition("cannot {} {}: {}", action, path.string(), cause);
 }
 
 absl::Status Flush(const std::filesystem::path& path) {
-  SEPSET_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
-  return fsync(file.descriptor()) == 0 ? absl::OkStatus() : FileError("flush", path);
+  SEPSET_ASSIGN_OR_RETURN(const FileDescriptor file, OpenFile(path, O_RDONLY));
+  return fsync(file.get()) == 0 ? absl::OkStatus() : FileError("flush", path);
 }
 
 absl::Status MakePrivateFolder(const std::filesystem::path& folder) {

@@ -1,4 +1,4 @@
-#include "agent/daemon/audit_text.h"
+#include "agent/cli/audit_text.h"
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_join.h>
@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "agent/daemon/audit.h"
+#include "common/base/text.h"
 #include "common/cli/health_format.h"
 #include "common/cli/json.h"
 #include "common/cli/table.h"
@@ -109,11 +110,10 @@ std::string AuditJson(const v1::AuditEntry& entry) {
   std::string json;
   if (!message || !MessageToJsonString(*message, &json, options).ok()) json = "null";
   line += R"(, "message": )" + json;
-  std::vector<std::string> lengths;
-  for (const auto& [path, length] : entry.abridged()) {
-    lengths.push_back(fmt::format("{}: {}", JsonString(path), length));
-  }
-  if (!lengths.empty()) line += R"(, "abridged": {)" + absl::StrJoin(lengths, ", ") + "}";
+  const std::string lengths = JsonList(entry.abridged(), [](const auto& cut) {
+    return fmt::format("{}: {}", JsonString(cut.first), cut.second);
+  });
+  if (!lengths.empty()) line += R"(, "abridged": {)" + lengths + "}";
   return line + "}\n";
 }
 

@@ -1,0 +1,35 @@
+// What an agent is given by the program that runs it.
+#pragma once
+
+#include <absl/time/clock.h>
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "agent/policy.h"
+#include "common/rpc/transport.h"
+
+namespace sepset {
+
+class Store;
+
+struct AgentOptions {
+  std::string name;
+  Policy policy;
+  Transport* peers = nullptr;     // Reaches the neighbours. Must outlive the agent.
+  Store* store = nullptr;         // Null for an agent that stores nothing. Must outlive the agent.
+  double memory_limit_bytes = 0;  // For tables; 0 means what the machine has.
+  bool live = false;              // Maintain sends changed beliefs, without a coordinator.
+  std::function<absl::Time()> clock = absl::Now;
+
+  // Optional, and called from any thread with no lock held.
+  // Sees every message that the gate lets out to a neighbour.
+  std::function<void(std::string_view neighbour, const Message& message)> on_sent;
+  // The live evidence, a neighbour's belief or the compilation has changed.
+  std::function<void()> on_change;
+  // Agent::Send may have something new for this neighbour.
+  std::function<void(std::string_view neighbour)> on_due;
+};
+
+}  // namespace sepset

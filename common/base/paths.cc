@@ -1,0 +1,18 @@
+#include "common/base/paths.h"
+
+namespace sepset {
+
+namespace fs = std::filesystem;
+
+fs::path Anchored(const fs::path& path) {
+  const fs::path absolute = fs::absolute(path);
+  std::error_code error;  // Whoever opens the file will say why it cannot.
+  const fs::path folder = fs::weakly_canonical(absolute.parent_path(), error);
+  return error ? absolute : folder / path.filename();
+}
+
+fs::path SeenFrom(const fs::path& folder, const fs::path& path) {
+  return Anchored(path).lexically_proximate(Anchored(folder / "").parent_path());
+}
+
+}  // namespace sepset
