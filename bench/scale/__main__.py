@@ -100,7 +100,7 @@ class Bench:
         standing = list(commands.standing_daemons(kind, subject))
         if any(map(self._wanted, standing)):
             try:
-                costs |= {command.label: self._time(command) for command in standing}
+                costs |= self._best_of_rounds(standing)
             finally:
                 self._time(standing[-1])
         return costs
@@ -108,12 +108,13 @@ class Bench:
     def _wanted(self, command: Command) -> bool:
         return re.fullmatch(self._options.only, command.label) is not None
 
-    def _best(self, wanted: Iterable[Command]) -> dict[str, Cost]:
-        repeats = range(self._options.repeats)
-        return {
-            command.label: min((self._time(command) for _ in repeats), key=lambda c: c.seconds)
-            for command in filter(self._wanted, wanted)
-        }
+    def _best(self, offered: Iterable[Command]) -> dict[str, Cost]:
+        wanted = filter(self._wanted, offered)
+        return {each.label: self._best_of_rounds([each])[each.label] for each in wanted}
+
+    def _best_of_rounds(self, series: list[Command]) -> dict[str, Cost]:
+        rounds = [list(map(self._time, series)) for _ in range(self._options.repeats)]
+        return {each.label: min(costs) for each, *costs in zip(series, *rounds, strict=True)}
 
     def _time(self, command: Command) -> Cost:
         program, *words = map(str, command.words)
@@ -139,9 +140,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--shapes", nargs="+", choices=shapes, default=shapes)
     parser.add_argument("--only", default=".*", metavar="REGEX", help="the commands to time")
     parser.add_argument("--scale", type=float, default=1, help="multiplies both sizes")
-    parser.add_argument(
-        "--repeats", type=int, default=1, help="the best counts, bar standing daemons"
-    )
+    parser.add_argument("--repeats", type=int, default=1, help="the quickest counts")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="where to leave the systems")
     parser.add_argument("--programs", type=Path, default=Path("build/bin"))

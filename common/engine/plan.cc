@@ -24,6 +24,8 @@ constexpr double kMaxNodeEntries = 0x1p38;
 // What the plan and one batch's tables may take together, when there is a choice.
 constexpr double kBaseBudgetBytes = 30 * kMegabyte;
 constexpr double kBudgetBytesPerEntry = 15;
+// Small cliques take much more than their entries, so with very many the base grows to this.
+constexpr double kBaseBytesPerVariable = 5000;
 constexpr double kBudgetShareOfLists = 0.5;
 constexpr double kTileShareOfProgram = 0.6;  // About what a program's tiles add to it.
 // With fewer lanes than this a step is much slower. To reach them the budget may be stretched.
@@ -330,7 +332,8 @@ absl::StatusOr<Plan> CompilePlan(const Problem& problem, double memory_limit_byt
   const Problem renumbered = Renumber(problem, numbers);
   Compiler compiler(renumbered, numbers, tuning);
   SEPSET_RETURN_IF_ERROR(compiler.CheckMemory(memory_limit_bytes));
-  const double budget = kBaseBudgetBytes + kBudgetBytesPerEntry * entries;
+  const double budget = std::max(kBaseBudgetBytes, kBaseBytesPerVariable * domain.size()) +
+                        kBudgetBytesPerEntry * entries;
   const double stretched = ThreadLimit::ShortOfMemory() ? budget : kBudgetStretch * budget;
   return std::move(compiler).Compile(std::min(memory_limit_bytes, budget),
                                      std::min(memory_limit_bytes, stretched));
