@@ -67,6 +67,8 @@ std::vector<int> AcyclicityCheck::TakeChangedLinks() {
   std::vector<int> links = std::exchange(changed_links_, {});
   std::ranges::sort(links);
   links.erase(std::unique(links.begin(), links.end()), links.end());
+  // A call without news would show that something had changed here.
+  if (std::exchange(started_, true)) std::erase_if(links, [&](int link) { return !HasNews(link); });
   return links;
 }
 
@@ -76,6 +78,15 @@ AcyclicityCheck::Verdict AcyclicityCheck::VerdictFor(int link, VariableId variab
   const int over_this_link = childless_beyond_.contains({link, variable}) ? 0 : 1;
   const bool childless = node.unmarked_children == 0 && node.links_with_children == over_this_link;
   return childless ? Verdict::kChildless : Verdict::kNone;
+}
+
+bool AcyclicityCheck::HasNews(int link) {
+  Account& account = accounts_[link];
+  for (; !account.changed.empty(); account.changed.pop_back()) {
+    const VariableId variable = account.changed.back();
+    if (VerdictFor(link, variable) > account.known[variable]) return true;
+  }
+  return false;
 }
 
 // Marks are made only now, and sorted, since the order in which they arose is private.

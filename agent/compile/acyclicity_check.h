@@ -50,6 +50,7 @@ class AcyclicityCheck {
   };
 
   Verdict VerdictFor(int link, VariableId variable) const;
+  bool HasNews(int link);
   void MarkFrom(std::vector<VariableId> candidates);
   void NoteProgress(VariableId variable);
 
@@ -59,6 +60,7 @@ class AcyclicityCheck {
   absl::flat_hash_set<std::pair<int, VariableId>> childless_beyond_;
   std::vector<Account> accounts_;  // By link.
   std::vector<int> changed_links_;
+  bool started_ = false;
 };
 
 }  // namespace sepset

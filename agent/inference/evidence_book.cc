@@ -104,6 +104,11 @@ absl::Status EvidenceBook::Observe(const v1::ObserveRequest& request) {
   return Enter(std::move(entries));
 }
 
+void EvidenceBook::AddOldSpellings(const std::string& name, std::vector<std::string>& names) const {
+  const auto [first, last] = old_spellings_.equal_range(name);
+  for (auto old = first; old != last; ++old) names.push_back(old->second);
+}
+
 absl::Status EvidenceBook::Enter(std::vector<Entry> readings) {
   std::map<std::string, Entry*> latest;
   for (Entry& reading : readings) latest[reading.observation.variable()] = &reading;
@@ -115,8 +120,7 @@ absl::Status EvidenceBook::Enter(std::vector<Entry> readings) {
     } else {
       observed.push_back(entry->observation);
     }
-    const auto [first, last] = old_spellings_.equal_range(name);
-    for (auto old = first; old != last; ++old) retracted.push_back(old->second);
+    AddOldSpellings(name, retracted);
   }
 
   const std::lock_guard write_lock(write_mutex_);
@@ -141,6 +145,7 @@ absl::Status EvidenceBook::Retract(const v1::RetractRequest& request) {
     }
     SEPSET_ASSIGN_OR_RETURN(const VariableId id, vocabulary_.Find(name));
     names.push_back(model_.variables[id].name);
+    AddOldSpellings(model_.variables[id].name, names);
   }
   if (request.all()) {
     for (const auto& [name, entry] : entries_) names.push_back(name);

@@ -50,6 +50,7 @@ class EvidenceBook {
  private:
   absl::StatusOr<Entry> Resolve(const v1::Observation& observation) const;
   absl::StatusOr<Likelihood> Resolve(VariableId id, const v1::Observation::Weights& given) const;
+  void AddOldSpellings(const std::string& name, std::vector<std::string>& names) const;
 
   const Model& model_;
   const Vocabulary vocabulary_;

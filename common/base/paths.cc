@@ -5,7 +5,7 @@ namespace sepset {
 namespace fs = std::filesystem;
 
 fs::path Anchored(const fs::path& path) {
-  const fs::path absolute = fs::absolute(path);
+  const fs::path absolute = fs::current_path() / path;
   std::error_code error;  // Whoever opens the file will say why it cannot.
   const fs::path folder = fs::weakly_canonical(absolute.parent_path(), error);
   return error ? absolute : folder / path.filename();

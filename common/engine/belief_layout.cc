@@ -224,9 +224,10 @@ template <typename Number>
 void BeliefLayout::Write(const Number* table, int linkage, Block block, Belief& belief) const {
   const std::span<const uint32_t> positions = linkages_[linkage].positions;
   double* const values = belief.values.data();
+  Belief* const whole = &belief;
   ForEachRun(belief, block, [&](Run run) {
     const size_t first = run.start + linkages_[linkage].first_slot * run.stride;
-    WithCount(run.count, [=, &belief](auto count) {
+    WithCount(run.count, [=](auto count) {
       const auto entry = [=](size_t slot) {
         return table + size_t{positions[slot]} * block.lanes + run.lane;
       };
@@ -235,7 +236,7 @@ void BeliefLayout::Write(const Number* table, int linkage, Block block, Belief& 
         if constexpr (std::is_same_v<Number, double>) {
           std::memcpy(values + at, entry(slot), count * sizeof(double));
         } else {
-          for (size_t i = 0; i < count; ++i) WriteWide(entry(slot)[i], at + i, belief);
+          for (size_t i = 0; i < count; ++i) WriteWide(entry(slot)[i], at + i, *whole);
         }
       }
     });

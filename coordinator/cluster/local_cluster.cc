@@ -16,6 +16,7 @@
 #include "common/base/input_file.h"
 #include "common/base/output_file.h"
 #include "common/base/paths.h"
+#include "common/model/read_model.h"
 #include "common/rpc/unix_socket.h"
 #include "common/topology/cluster_folder.h"
 #include "coordinator/cluster/listening_process.h"
@@ -169,12 +170,18 @@ absl::StatusOr<std::unique_ptr<LocalCluster>> LocalCluster::Up(const System& sys
 
   Configs missing;
   std::vector<fs::path> outdated;
-  for (auto& [name, text] : MakeConfigs(system, folder, threads, /*storing=*/true)) {
+  const Configs configs = MakeConfigs(system, folder, threads, /*storing=*/true);
+  const std::vector<Policy> policies = LocalPolicies(system);
+  for (size_t i = 0; i < configs.size(); ++i) {
+    const auto& [name, text] = configs[i];
     if (IsRunning(folder, name)) {
       if (HasConfig(folder, name, text)) continue;
+      // A slip in an edit must not stop agents that work.
+      SEPSET_ASSIGN_OR_RETURN(const Model model, ReadModel(system.agents[i].model));
+      SEPSET_RETURN_IF_ERROR(WithContext(name, CheckPolicy(policies[i], model)));
       outdated.push_back(SocketIn(folder, name, kControlSocket));
     }
-    missing.emplace_back(name, std::move(text));
+    missing.push_back(configs[i]);
   }
   SEPSET_RETURN_IF_ERROR(StopAgents(outdated).status());
   // A failure must not cost the evidence that earlier agents stored.

@@ -72,7 +72,7 @@ absl::StatusOr<std::string> DotOf(const DrawFlags& flags) {
   }
   v1::DescribeResponse agent;
   if (flags.config.empty()) {
-    SEPSET_ASSIGN_OR_RETURN(const System system, ReadSystem(flags.file));
+    SEPSET_ASSIGN_OR_RETURN(const System system, ReadStandingSystem(flags.file));
     const bool whole = flags.view.empty() && flags.agent.empty() && system.agents.size() > 1;
     if (whole || flags.view == "hypertree") return DrawHypertree(system);
     SEPSET_ASSIGN_OR_RETURN(agent, DescribeModel(flags, system));

@@ -176,6 +176,25 @@ TEST(Verification, EachMarkCrossesALinkOnceHoweverOftenAPathDoes) {
   EXPECT_LE(marks, 3 * kShared);
 }
 
+TEST(Verification, CallsAgainOnlyWithANewMark) {
+  int again = 0;
+  for (int seed = 0; seed < 100; ++seed) {
+    std::mt19937 random(seed);
+    Simulation simulation(RandomUncoordinatedSubnets(5, 20, false, random));
+    std::set<std::string> called;
+    simulation.intercept = [&](const std::string&, const Call& call, const auto& deliver) {
+      const auto* request = dynamic_cast<const v1::ShareMarksRequest*>(call.request);
+      if (request != nullptr && !called.emplace(call.agent).second) {
+        ++again;
+        EXPECT_GT(request->side().parentless_size() + request->side().childless_size(), 0) << seed;
+      }
+      return deliver();
+    };
+    simulation.Compile({kVerifyOnly}).IgnoreError();
+  }
+  EXPECT_GT(again, 50);
+}
+
 TEST(Verification, NamesStatesThatDiffer) {
   EXPECT_THAT(
       Error(Simulation(Chain(Prior(0.3), Prior(0.5), Prior(0.5, {"on", "off"}))).Compile()),

@@ -73,7 +73,11 @@ def test_agents_stay_usable_after_impossible_evidence(running_circuit):
 def test_up_restarts_an_agent_whose_model_has_changed(running_circuit):
     owner(running_circuit, "adder", "observe", "half=high")
     model = running_circuit.with_name("adder.bif")
-    model.write_text(model.read_text().replace("0.99, 0.01", "0.5, 0.5"))
+    text = model.read_text()
+    model.write_text(text + "slip {")
+    assert "adder.bif:" in sepset("up", running_circuit, status=1).stderr
+    assert phases(running_circuit) == {"ready"}
+    model.write_text(text.replace("0.99, 0.01", "0.5, 0.5"))
     refusal = sepset("compile", running_circuit, status=1).stderr
     assert "of adder have changed" in refusal and "sepset up" in refusal
     sepset("up", running_circuit)

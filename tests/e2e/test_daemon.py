@@ -345,11 +345,12 @@ def test_a_watch_ends_with_its_client_while_readings_repeat(buzzer):
     wait_until(lambda: buzzer.ask(reading) and "Watch" in buzzer.log.read_text())
 
 
-def test_observing_again_replaces_evidence_under_an_old_spelling(buzzer):
+def test_evidence_under_an_old_spelling_can_be_replaced_or_retracted(buzzer):
     buzzer.start()
-    buzzer.run("observe", "three_gate=ok")
-    buzzer.model.write_text(buzzer.model.read_text().replace("three_gate", "Three_Gate"))
+    buzzer.run("observe", "three_gate=ok", "sound_gate=ok")
+    buzzer.model.write_text(buzzer.model.read_text().replace("_gate", "_Gate"))
     buzzer.restart()
-    buzzer.run("observe", "Three_Gate=faulty")
+    buzzer.run("observe", "three_Gate=faulty")
+    buzzer.run("retract", "sound_Gate")
     buzzer.restart()
-    assert buzzer.status()["evidence"] == {"Three_Gate": "faulty"}
+    assert buzzer.status()["evidence"] == {"three_Gate": "faulty"}

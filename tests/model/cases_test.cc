@@ -50,7 +50,7 @@ TEST_F(CaseFiles, GiveTheSameHoweverTheyWereSaved) {
            "\n\nclay,fuel\n\ngrey,gas\n  \n,wood\nwhite,\n\n\n",
            "sep=;\nFirings, by \"week;\nfuel;\n;\nclay;fuel\ngrey;gas\n;wood\nwhite;\n",
            "clay,fuel,,\ngrey,gas,,\nNA,wood,,\nwhite,?,,\n",
-           "Unnamed: 0,clay,fuel\n0,grey,gas\n1,,wood\n2,white,\n",
+           ",Unnamed: 0,clay,fuel\n0,0,grey,gas\n1,1,,wood\n2,2,white,\n",
            ",clay,fuel\n0,grey,gas\n1,*,wood\n2,white,nan\n",
            "\"\",clay,fuel\n\"1\",grey,gas\n\"2\",#N/A,wood\n\"3\",white,NA\n",
        }) {

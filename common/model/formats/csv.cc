@@ -146,7 +146,9 @@ class CsvReader : public CaseReader {
     for (const std::string& name : names) {
       Column& column = columns_.emplace_back();
       // pandas gives this name to a column that it has read without one.
-      if (name.empty() || (name == "Unnamed: 0" && vocabulary_.Matches(name).empty())) continue;
+      const bool unnamed = name.starts_with("Unnamed: 0") && vocabulary_.Matches(name).empty();
+      column.numbers_rows = unnamed || (name.empty() && columns_.size() == 1);
+      if (unnamed || name.empty()) continue;
       const absl::StatusOr<VariableId> variable = vocabulary_.Find(name);
       const bool misspelt = MessageOf(variable.status()).ends_with('?');
       if (absl::IsNotFound(variable.status()) && !misspelt) {
@@ -165,6 +167,7 @@ class CsvReader : public CaseReader {
  private:
   struct Column {
     VariableId variable = kNone;
+    bool numbers_rows = false;
     absl::flat_hash_map<std::string, int> states;  // Of the spellings met so far.
   };
 
@@ -213,7 +216,8 @@ class CsvReader : public CaseReader {
   absl::Status ReadCell(size_t index, std::string_view cell, std::vector<Finding>& findings) {
     if (index >= columns_.size() || columns_[index].variable == kNone) {
       // pandas and R number the rows in a first column without a name, from 0 and from 1.
-      const int64_t number = index == 0 ? ParseCount(cell).value_or(kNone) : kNone;
+      const bool numbered = index < columns_.size() && columns_[index].numbers_rows;
+      const int64_t number = numbered ? ParseCount(cell).value_or(kNone) : kNone;
       if (number == cases_ || number == cases_ + 1 || Trim(cell).empty()) return absl::OkStatus();
       return InvalidArgument("{} is in column {}, for which the header names no variable",
                              Quoted(cell), index + 1);
