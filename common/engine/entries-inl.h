@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "common/engine/belief.h"
@@ -84,16 +85,17 @@ struct Doubles {
 template <int kLaneCount>
 struct Wides {
   using Number = Wide;
-  using Tag = hn::CappedTag<double, kLaneCount>;
+  // A lone lane is doubled, since GCC 12 takes many minutes over this code on NEON's half vectors.
+  using Tag = hn::CappedTag<double, std::max(kLaneCount, 2)>;
   using Vector = hn::Vec<Tag>;
   static constexpr size_t kLanes = kLaneCount;
-  static constexpr size_t kStride = hn::MaxLanes(Tag());
+  static constexpr size_t kStride = std::min(kLanes, hn::MaxLanes(Tag()));
   static constexpr size_t kParts = kLanes / kStride;
 
   HWY_INLINE Wides() {}
 
-  static HWY_INLINE Wides Of(double value) {
-    const Wide wide(value);
+  static HWY_INLINE Wides Of(double value) { return Of(Wide(value)); }
+  static HWY_INLINE Wides Of(Wide wide) {
     Wides all;
     SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) {
       all.mantissas[i] = hn::Set(Tag(), wide.mantissa);
@@ -102,6 +104,7 @@ struct Wides {
     return all;
   }
   static HWY_INLINE Wides Load(const Wide* entry) {
+    if constexpr (kLanes == 1) return Of(*entry);
     Wides all;
     SEPSET_UNROLLED(size_t i = 0; i < kParts; ++i) {
       hn::LoadInterleaved2(Tag(), &entry[i * kStride].mantissa, all.mantissas[i], all.exponents[i]);
@@ -117,10 +120,16 @@ struct Wides {
       const Vector carry =
           hn::Sub(hn::Or(hn::BitCast(tag, biased), whole), hn::Set(tag, kWhole + kExponentBias));
       const auto zero = hn::Eq(mantissas[i], hn::Zero(tag));
-      hn::StoreInterleaved2(
-          hn::IfThenZeroElse(zero, hn::Or(hn::And(mantissas[i], mask), hn::Set(tag, 1))),
-          hn::IfThenElse(zero, hn::Set(tag, Wide::kExponentOfZero), hn::Add(exponents[i], carry)),
-          tag, &entry[i * kStride].mantissa);
+      const Vector mantissa =
+          hn::IfThenZeroElse(zero, hn::Or(hn::And(mantissas[i], mask), hn::Set(tag, 1)));
+      const Vector exponent =
+          hn::IfThenElse(zero, hn::Set(tag, Wide::kExponentOfZero), hn::Add(exponents[i], carry));
+      if constexpr (kLanes == 1) {
+        entry->mantissa = hn::GetLane(mantissa);
+        entry->exponent = hn::GetLane(exponent);
+      } else {
+        hn::StoreInterleaved2(mantissa, exponent, tag, &entry[i * kStride].mantissa);
+      }
     }
   }
   HWY_INLINE void Multiply(const Wides& a) {
