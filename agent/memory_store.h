@@ -1,4 +1,4 @@
-// A store in memory, which outlives the agents that a test restarts on it.
+// A store that lasts as long as the process, and so outlives the agents that are started on it.
 #pragma once
 
 #include <map>
@@ -8,9 +8,9 @@
 
 #include "agent/store.h"
 
-namespace sepset::testing {
+namespace sepset {
 
-class MapStore : public Store {
+class MemoryStore : public Store {
  public:
   absl::StatusOr<StoredState> Load() override {
     const std::lock_guard lock(mutex_);
@@ -46,4 +46,4 @@ class MapStore : public Store {
   std::map<std::string, v1::StoredBelief> beliefs_;
 };
 
-}  // namespace sepset::testing
+}  // namespace sepset

@@ -28,7 +28,7 @@ class Store {
  public:
   virtual ~Store() = default;
 
-  // Called once, at the start.
+  // Called by each agent that starts on the store, once the last has ended.
   virtual absl::StatusOr<StoredState> Load() = 0;
   // On the disk when it returns. An observation replaces any other on its variable.
   virtual absl::Status SaveEvidence(std::span<const v1::Observation> observed,

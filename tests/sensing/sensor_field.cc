@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "agent/memory_store.h"
 #include "common/model/moral_graph.h"
 #include "common/rpc/timestamp.h"
-#include "tests/support/map_store.h"
 
 namespace sepset::testing {
 namespace {
@@ -90,7 +90,7 @@ SensorField::SensorField(const Vendors& vendors)
     ways_.emplace_back(Index(link.b), Index(link.a));
   }
   for (int agent = 0; agent < size(); ++agent) {
-    stores_.push_back(std::make_unique<MapStore>());
+    stores_.push_back(std::make_unique<MemoryStore>());
     Restart(agent);
   }
   intercept = [this](const std::string& from, const Call& call, const auto& deliver) {

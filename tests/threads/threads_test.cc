@@ -6,11 +6,11 @@
 #include <map>
 #include <thread>
 
+#include "agent/memory_store.h"
 #include "coordinator/batch/batch.h"
 #include "coordinator/fleet/in_process_fleet.h"
 #include "tests/agent/random_systems.h"
 #include "tests/sensing/sensor_field.h"
-#include "tests/support/map_store.h"
 
 namespace sepset::testing {
 namespace {
@@ -120,7 +120,7 @@ class Crowd {
   }
 
   const std::vector<Model> models_;
-  std::array<MapStore, kAgents> stores_;
+  std::array<MemoryStore, kAgents> stores_;
   Simulation simulation_;
   std::array<std::map<VariableId, int>, kAgents> findings_;
 };
