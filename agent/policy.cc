@@ -9,7 +9,7 @@ namespace sepset {
 
 std::vector<Policy> LocalPolicies(const System& system) {
   constexpr Policy::Consent kEverything{
-      .published_method = true, .owner_overrides = true, .batches = true};
+      .published_method = true, .owner_overrides = true, .batches = true, .log_evidence = true};
   std::vector<Policy> policies(system.agents.size(), {.consent = kEverything});
   if (system.sensing) {
     for (Policy& policy : policies) policy.events = system.sensing->events;

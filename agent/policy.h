@@ -17,6 +17,7 @@ struct Policy {
     bool published_method = false;
     bool owner_overrides = false;  // `owners:` may set aside a table of this agent's.
     bool batches = false;          // Beliefs about hypothetical cases may be sent.
+    bool log_evidence = false;     // Messages may tell how probable the evidence is.
   };
 
   // For each neighbour, the variables that may be shared with it.

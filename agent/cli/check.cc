@@ -28,6 +28,7 @@ std::string ConsentText(const Policy::Consent& consent) {
   if (consent.published_method) given.emplace_back("the published method");
   if (consent.owner_overrides) given.emplace_back("overriding this model's tables");
   if (consent.batches) given.emplace_back("batches of hypothetical cases");
+  if (consent.log_evidence) given.emplace_back("telling how probable its evidence is");
   return given.empty() ? "nothing beyond the default" : absl::StrJoin(given, "; ");
 }
 

@@ -87,7 +87,9 @@ absl::Status ReadNeighbours(const Yaml& section, AgentConfig& config) {
 }
 
 absl::Status ReadConsent(const Yaml& section, Policy::Consent& consent) {
-  SEPSET_RETURN_IF_ERROR(section.CheckKeys({"published_method", "owner_overrides", "batches"}));
+  SEPSET_RETURN_IF_ERROR(
+      section.CheckKeys({"published_method", "owner_overrides", "batches", "log_evidence"}));
+  SEPSET_RETURN_IF_ERROR(ReadFlag(section["log_evidence"], consent.log_evidence));
   SEPSET_RETURN_IF_ERROR(ReadFlag(section["published_method"], consent.published_method));
   SEPSET_RETURN_IF_ERROR(ReadFlag(section["owner_overrides"], consent.owner_overrides));
   return ReadFlag(section["batches"], consent.batches);

@@ -26,9 +26,10 @@ std::string ToYaml(const AgentConfig& config) {
   }
   text += "neighbours:\n";
   for (const auto& [name, neighbour] : config.neighbours) text += NeighbourLines(name, neighbour);
-  text += fmt::format("consent: {{published_method: {}, owner_overrides: {}, batches: {}}}\n",
-                      config.consent.published_method, config.consent.owner_overrides,
-                      config.consent.batches);
+  text += fmt::format(
+      "consent: {{published_method: {}, owner_overrides: {}, batches: {}, log_evidence: {}}}\n",
+      config.consent.published_method, config.consent.owner_overrides, config.consent.batches,
+      config.consent.log_evidence);
   if (!config.events.empty()) text += fmt::format("events: {}\n", YamlList(config.events));
   text += "owner:\n" + Line("  socket", config.owner.socket) +
           Line("  listen", config.owner.listen) + Line("  certificate", config.owner.certificate);
@@ -69,6 +70,7 @@ consent:
   published_method: false  # Fill-ins may depend on your private elimination order.
   owner_overrides: false  # The system file may set aside your table for a shared variable.
   batches: false  # Beliefs about hypothetical cases may be sent.
+  log_evidence: false  # Every agent may learn how probable your evidence is.
 
 # Allows sensor interpretation, in which any agent may learn what your data says of these.
 # events: [fire, flood]

@@ -14,6 +14,9 @@ enum class Semiring { kSum, kMax };
 // separator. This form is unique, so it tells nothing of how the function came about.
 struct Belief {
   int cases = 0;
+  // The function has been divided by its own sum (or maximum), and its `scales` are zero.
+  // Posteriors come out the same, but the probability of the sending side's evidence is gone.
+  bool normalised = false;
   // A bit for each entry of each linkage's table, lowest bit first; clear if the entry is zero in
   // every case. Entries go linkage by linkage, with a linkage's first variable slowest. Empty when
   // all entries are listed.

@@ -45,6 +45,8 @@ struct Question {
   std::span<const std::shared_ptr<const Belief>> incoming;
 
   std::vector<int> outgoing;  // The links to compute a belief for.
+  // Normalise them all. Otherwise only those that are made from a normalised belief are.
+  bool normalise = false;
   // The variables to report: their marginals under kSum, their part in the explanation under kMax.
   std::span<const VariableId> variables;
   bool log_probability = false;  // Implied by any `variables`.
@@ -54,6 +56,7 @@ struct Answer {
   // One for each of Question::outgoing. None depends on the belief that came over its own link.
   std::vector<std::shared_ptr<const Belief>> outgoing;
   // For each case; minus infinity exactly when it is impossible, and its other results are zeros.
+  // If an incoming belief is normalised, the value tells no more than that.
   std::vector<double> log_probabilities;
   // Case by case, then in the order of Question::variables, then state by state.
   std::vector<double> marginals;

@@ -18,11 +18,15 @@ constexpr int kTotalTable = 0;  // The root's upward message, with one entry.
 
 Job::Job(const Plan& plan, const Question& question) : question(question) {
   const size_t cases = question.cases->size();
+  const auto is_normalised = [](const auto& belief) { return belief && belief->normalised; };
+  const auto normalised = std::ranges::count_if(question.incoming, is_normalised);
   std::vector<int> wanted;
   for (const int link : question.outgoing) {
     const std::vector<int>& tables = plan.schedule.belief_tables[link];
     wanted.insert(wanted.end(), tables.begin(), tables.end());
     beliefs.push_back(plan.links[link].layout.Blank(cases));
+    const bool from_this_link = normalised == 1 && is_normalised(question.incoming[link]);
+    beliefs.back().normalised = question.normalise || (normalised > 0 && !from_this_link);
   }
   if (question.log_probability || !question.variables.empty()) {
     wanted.push_back(kTotalTable);
@@ -163,7 +167,7 @@ void Workspace<Number>::ReportBelief(int link, Block block, Belief& belief) {
     const Number* const values = tables_.values(table);
     const size_t size = plan_.sizes[table];
     if (quotients_.size() < tables_.count(table)) quotients_.resize(tables_.count(table));
-    if (linkage == 0) {
+    if (linkage == 0 && !belief.normalised) {
       // Dividing by the total's power of two makes the split into values and scale unique.
       std::array<Number, kMaxLanes> totals = {};
       std::array<int64_t, kMaxLanes> scales = {};
@@ -174,6 +178,7 @@ void Workspace<Number>::ReportBelief(int link, Block block, Belief& belief) {
       tables_.Normalise(table, totals.data(), quotients_.data(), scales.data());
       std::copy_n(scales.begin(), block.count, &belief.scales[block.first]);
     } else {
+      // The root's separator is empty, so its entries are one group.
       const uint32_t* const groups = layout.linkage(linkage).groups.data();
       totals_.assign(size_t{layout.linkage(linkage).group_count} * block.lanes, Number());
       tables_.kernels().total(values, size, groups, totals_.data());
