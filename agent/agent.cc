@@ -5,11 +5,15 @@
 #include "agent/inference/communication.h"
 #include "agent/services/services.h"
 #include "agent/state.h"
+#include "common/base/memory_limit.h"
+#include "common/engine/memory_budget.h"
 
 namespace sepset {
 
 absl::StatusOr<std::unique_ptr<Agent>> Agent::Create(Model model, AgentOptions options) {
   SEPSET_RETURN_IF_ERROR(CheckPolicy(options.policy, model));
+  const double limit = options.memory_limit_bytes;
+  options.memory = std::make_shared<MemoryBudget>(limit > 0 ? limit : AvailableMemoryBytes());
   StoredState stored;
   if (options.store != nullptr) {
     SEPSET_ASSIGN_OR_RETURN(stored, options.store->Load());

@@ -4,6 +4,7 @@
 #include <absl/time/clock.h>
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,7 @@
 
 namespace sepset {
 
+class MemoryBudget;
 class Store;
 
 struct AgentOptions {
@@ -20,7 +22,8 @@ struct AgentOptions {
   Transport* peers = nullptr;     // Reaches the neighbours. Must outlive the agent.
   Store* store = nullptr;         // Null for an agent that stores nothing. Must outlive the agent.
   double memory_limit_bytes = 0;  // For tables; 0 means what the machine has.
-  bool live = false;              // Maintain sends changed beliefs, without a coordinator.
+  std::shared_ptr<MemoryBudget> memory;  // Made from that limit by Agent::Create.
+  bool live = false;                     // Maintain sends changed beliefs, without a coordinator.
   std::function<absl::Time()> clock = absl::Now;
 
   // Optional, and called from any thread with no lock held.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/base/memory_limit.h"
 #include "common/model/moral_graph.h"
 
 namespace sepset {
@@ -58,9 +57,7 @@ absl::Status Subnet::CompileEngine() {
         "where the limit is {:.0f} entries; share fewer variables",
         belief_entries(), belief_entries() * sizeof(double) / 1e9, kMaxBeliefEntries);
   }
-  const double limit = neighbourhood().options().memory_limit_bytes;
-  SEPSET_ASSIGN_OR_RETURN(engine_,
-                          Engine::Compile(problem, limit > 0 ? limit : AvailableMemoryBytes()));
+  SEPSET_ASSIGN_OR_RETURN(engine_, Engine::Compile(problem, neighbourhood().options().memory));
   return absl::OkStatus();
 }
 

@@ -22,6 +22,9 @@ constexpr double kTie = 1e-10;
 constexpr double kLeastPlainLog = -700;
 // The trees are built before anyone knows how long the agent will run.
 constexpr double kExpectedReadings = 1e4;
+// For each case and joint state. A query holds up to five vectors at once: the others' summed and
+// maximised likelihoods, a belief's values and exponents, and the belief's logarithms.
+constexpr double kQueryBytesPerEntry = 5 * sizeof(double);
 
 // Where a case's value for one of `listed` entries lies in a belief.
 size_t PlaceInBelief(int cases, size_t listed, int index, size_t entry) {
@@ -83,9 +86,9 @@ size_t FirstAtLeast(std::span<const double> values, double least) {
 
 }  // namespace
 
-absl::StatusOr<CentralCluster> CentralCluster::Compile(const Model& model,
-                                                       std::vector<VariableId> events,
-                                                       double memory_limit_bytes) {
+absl::StatusOr<CentralCluster> CentralCluster::Compile(
+    const Model& model, std::vector<VariableId> events,
+    const std::shared_ptr<MemoryBudget>& budget) {
   CentralCluster cluster(model, std::move(events));
   Problem problem{.state_counts = StateCounts(model), .root_link = 0};
   Graph graph = MoralGraph(model);
@@ -106,10 +109,18 @@ absl::StatusOr<CentralCluster> CentralCluster::Compile(const Model& model,
     problem.factors.push_back({model.variables[id].parents, model.variables[id].table});
     problem.factors.back().scope.push_back(id);
   }
-  SEPSET_ASSIGN_OR_RETURN(cluster.engine_, Engine::Compile(problem, memory_limit_bytes));
-  cluster.prior_.resize(TableEntries(problem.links[0].linkage_tree, problem.state_counts));
+  const double joint_states = TableEntries(problem.links[0].linkage_tree, problem.state_counts);
+  problem.reserved_bytes = kQueryBytesPerEntry * joint_states;
+  cluster.budget_ = budget;
+  SEPSET_ASSIGN_OR_RETURN(cluster.engine_, Engine::Compile(problem, budget));
+  const MemoryBudget::Claim memory = budget->Reserve(problem.reserved_bytes);
+  cluster.prior_.resize(joint_states);
   cluster.prior_ = cluster.Joint({.ends = {0}}, Semiring::kSum);
   return cluster;
+}
+
+MemoryBudget::Claim CentralCluster::ReserveVectors(int cases) const {
+  return budget_->Reserve(kQueryBytesPerEntry * joint_states() * cases);
 }
 
 Logs CentralCluster::Joint(const Cases& cases, Semiring semiring) const {
@@ -118,6 +129,7 @@ Logs CentralCluster::Joint(const Cases& cases, Semiring semiring) const {
 }
 
 Logs CentralCluster::Likelihoods(const Cases& cases, Semiring semiring) const {
+  const MemoryBudget::Claim memory = ReserveVectors(cases.size());
   Logs logs = Joint(cases, semiring);
   for (size_t first = 0; first < logs.size(); first += joint_states()) {
     for (size_t state = 0; state < joint_states(); ++state) {
@@ -159,6 +171,7 @@ std::vector<double> CentralCluster::SumOnto(std::vector<double> weights,
 }
 
 std::vector<double> CentralCluster::Marginal(std::span<const double> logs, VariableId event) const {
+  const MemoryBudget::Claim memory = ReserveVectors(1);
   std::vector<double> marginal = SumOnto(Weights({logs.begin(), logs.end()}), {&event, 1});
   const double total = std::reduce(marginal.begin(), marginal.end());
   for (double& probability : marginal) probability /= total;

@@ -7,6 +7,7 @@
 
 #include "agent/sensing/events_vector.h"
 #include "common/engine/engine.h"
+#include "common/engine/memory_budget.h"
 
 namespace sepset {
 
@@ -25,7 +26,7 @@ class CentralCluster {
 
   // `events` are in name order. `model` must outlive the result. An error holds private sizes.
   static absl::StatusOr<CentralCluster> Compile(const Model& model, std::vector<VariableId> events,
-                                                double memory_limit_bytes);
+                                                const std::shared_ptr<MemoryBudget>& budget);
 
   const std::vector<VariableId>& events() const { return events_; }
   const Engine& engine() const { return *engine_; }
@@ -40,6 +41,11 @@ class CentralCluster {
   double Change(const Logs& before, const Logs& after) const;
   // The marginal of an event under a distribution over the joint states, by state in name order.
   std::vector<double> Marginal(std::span<const double> logs, VariableId event) const;
+
+  // Waits for the memory of the vectors that one query of so many cases makes, arguments included.
+  // The caller of the three functions below holds it. Those above take it themselves, so they must
+  // not be called while it is held.
+  [[nodiscard]] MemoryBudget::Claim ReserveVectors(int cases) const;
 
   // In each of these `others` is the likelihood of the other agents' data.
   Answer Marginals(const Cases& cases, const Logs& others,
@@ -65,6 +71,7 @@ class CentralCluster {
   const Model* model_;
   std::vector<VariableId> events_;
   std::vector<std::vector<int>> states_by_name_;  // By variable, for the events alone.
+  std::shared_ptr<MemoryBudget> budget_;
   std::unique_ptr<Engine> engine_;
   std::vector<Edge> fill_ins_;  // Those that join the events too.
   JunctionTree junction_tree_;

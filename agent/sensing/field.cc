@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "agent/compile/interface_check.h"
-#include "common/base/memory_limit.h"
 
 namespace sepset {
 namespace {
@@ -102,10 +101,9 @@ absl::Status CheckSensing(const Neighbourhood& neighbourhood) {
 absl::StatusOr<std::shared_ptr<Field>> Field::Compile(
     std::shared_ptr<const Neighbourhood> neighbourhood) {
   SEPSET_RETURN_IF_ERROR(CheckSensing(*neighbourhood));
-  const double limit = neighbourhood->options().memory_limit_bytes;
   SEPSET_ASSIGN_OR_RETURN(CentralCluster cluster,
                           CentralCluster::Compile(neighbourhood->model(), EventsOf(*neighbourhood),
-                                                  limit > 0 ? limit : AvailableMemoryBytes()));
+                                                  neighbourhood->options().memory));
   return std::shared_ptr<Field>(new Field(std::move(neighbourhood), std::move(cluster)));
 }
 

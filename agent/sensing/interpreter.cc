@@ -21,6 +21,7 @@ Verdict Reach(const Field& field, const Station::Knowledge& knowledge,
               std::span<const VariableId> variables, bool explain) {
   const CentralCluster& cluster = field.cluster();
   const Cases& cases = *knowledge.evidence;
+  const MemoryBudget::Claim memory = cluster.ReserveVectors(cases.size());
   const size_t entries = cases.size() * cluster.joint_states();
   auto others = std::make_shared<EventsVector>(EventsVector{.logs = Product(knowledge.others)});
   Verdict verdict{

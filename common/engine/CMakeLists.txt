@@ -1,8 +1,9 @@
 find_package(hwy CONFIG REQUIRED)
 
 sepset_library(engine
-  SOURCES belief_layout.cc draft_tree.cc engine.cc join_tree.cc kernels.cc plan.cc program.cc schedule.cc
-          scope.cc tables.cc tiles.cc variable_order.cc workspace.cc zeros.cc
+  SOURCES allocator.cc belief_layout.cc draft_tree.cc engine.cc evaluator.cc footprint.cc join_tree.cc
+          kernels.cc memory_budget.cc plan.cc program.cc schedule.cc scope.cc tables.cc tiles.cc
+          variable_order.cc workspace.cc zeros.cc
   PUBLIC sepset_base
   PRIVATE absl::flat_hash_map absl::inlined_vector hwy::hwy TBB::tbb)
 # Highway includes this file once for each instruction set.

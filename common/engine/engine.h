@@ -14,6 +14,8 @@
 
 namespace sepset {
 
+class MemoryBudget;
+
 // What an engine is compiled from. Nothing in it is used once Engine::Compile has returned.
 struct Problem {
   struct Factor {
@@ -34,6 +36,8 @@ struct Problem {
   int root_link = -1;  // The link that beliefs are usually collected towards, if any.
   // Compiling takes no longer than this many cases can repay. Any number may still be asked.
   double expected_cases = std::numeric_limits<double>::infinity();
+  // What the caller reserves from the memory budget while it has one case evaluated.
+  double reserved_bytes = 0;
 };
 
 // One evaluation: what is known in some independent cases, and what is wanted of them.
@@ -66,9 +70,9 @@ struct Answer {
 
 class Engine {
  public:
-  // Keeps the tables of one case between questions, and recomputes only what a change touches. An
-  // outgoing belief that no change has touched is the same pointer as before. Not thread-safe, and
-  // must not outlive its engine.
+  // Keeps the tables of one case between questions, unless another call needs their memory, and
+  // recomputes only what a change touches. An outgoing belief that no change has touched is the
+  // same pointer as before. Not thread-safe, and must not outlive its engine.
   class Session {
    public:
     virtual ~Session() = default;
@@ -77,10 +81,11 @@ class Engine {
     virtual int64_t steps_run() const = 0;
   };
 
-  // Fails with the estimate, before any table is allocated, if one case needs more memory than
-  // `memory_limit_bytes`.
-  static absl::StatusOr<std::unique_ptr<Engine>> Compile(const Problem& problem,
-                                                         double memory_limit_bytes);
+  // The engine's plan and tables stay within `budget`, together with those of the other engines
+  // that share it; compiling and evaluating wait for room. Fails with the estimate, before any
+  // table is allocated, if one case would not fit.
+  static absl::StatusOr<std::unique_ptr<Engine>> Compile(
+      const Problem& problem, const std::shared_ptr<MemoryBudget>& budget);
   virtual ~Engine() = default;
 
   // Answers any number of cases, several at a time in vector lanes. Thread-safe.

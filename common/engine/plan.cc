@@ -5,12 +5,15 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "common/base/threads.h"
+#include "common/engine/footprint.h"
 #include "common/engine/join_tree.h"
 #include "common/engine/tiles.h"
 #include "common/engine/variable_order.h"
+#include "common/engine/wide.h"
 #include "common/engine/zeros.h"
 
 namespace sepset::inference {
@@ -27,6 +30,9 @@ constexpr double kBudgetBytesPerEntry = 15;
 // Small cliques take much more than their entries, so with very many the base grows to this.
 constexpr double kBaseBytesPerVariable = 5000;
 constexpr double kBudgetShareOfLists = 0.5;
+// The most that a listed entry takes, in the programs of all its node's sides and while they are
+// made.
+constexpr double kMaxBytesPerListedEntry = 200;
 constexpr double kTileShareOfProgram = 0.6;  // About what a program's tiles add to it.
 // With fewer lanes than this a step is much slower. To reach them the budget may be stretched.
 constexpr int kLanesInCacheLine = 8;
@@ -81,46 +87,69 @@ class Compiler {
     }
   }
 
-  // Of a session, with no entry left out.
-  absl::Status CheckMemory(double limit_bytes) const {
-    double entries = 0;
+  // From the tree alone, with no entry left out.
+  struct Estimate {
+    double kept_bytes = 0;  // Of weights and beliefs.
+    double session_bytes = 0;
+    double product_entries = 0;  // Of all the nodes.
     bool addressable = true;
-    for (const Schedule::Table& table : plan_.schedule.tables) entries += EdgeEntries(table.edge);
+
+    double bytes() const { return kept_bytes + session_bytes; }
+  };
+
+  Estimate EstimateMemory() const {
+    Estimate estimate;
+    for (const Schedule::Table& table : plan_.schedule.tables) {
+      estimate.session_bytes += sizeof(double) * EdgeEntries(table.edge);
+    }
     for (int node = 0; node < nodes_; ++node) {
       const double weights = domain_.Entries(tree_.nodes[node].weight_scope);
-      entries += weights;
-      addressable &= std::max(weights, EdgeEntries(node)) <= kMaxTableEntries &&
-                     domain_.Entries(tree_.nodes[node].variables) <= kMaxNodeEntries;
+      const double product = domain_.Entries(tree_.nodes[node].variables);
+      estimate.kept_bytes += sizeof(double) * weights;
+      estimate.product_entries += product;
+      estimate.addressable &=
+          std::max(weights, EdgeEntries(node)) <= kMaxTableEntries && product <= kMaxNodeEntries;
     }
     for (const std::vector<int>& leaves : tree_.linkage_leaves) {
       double belief = 0;
       for (const int leaf : leaves) belief += EdgeEntries(leaf);
-      entries += 4 * belief;  // Its layout, and a belief in each direction.
-      addressable &= belief <= kMaxTableEntries;
+      // Its layout, and a belief in each direction.
+      estimate.kept_bytes += 4 * sizeof(double) * belief;
+      estimate.addressable &= belief <= kMaxTableEntries;
     }
-    const double bytes = entries * sizeof(double);
-    return bytes <= limit_bytes && addressable ? absl::OkStatus() : TooLarge(bytes, limit_bytes);
+    return estimate;
   }
 
-  Plan Compile(double budget_bytes, double stretched_bytes) && {
+  // Of one case in wide numbers, with no entry left out. The tables must be addressable.
+  double EstimateWideBytes() const {
+    std::vector<uint32_t> sizes;
+    sizes.reserve(plan_.schedule.tables.size());
+    for (const Schedule::Table& table : plan_.schedule.tables) {
+      sizes.push_back(static_cast<uint32_t>(EdgeEntries(table.edge)));
+    }
+    return sizeof(Wide) * Place(plan_.schedule, sizes, /*reuse_memory=*/true).entries;
+  }
+
+  // Lists of live entries and tiles get only `share` of what the budget would allow them.
+  Plan Compile(double budget_bytes, double stretched_bytes, double share) && {
     std::vector<Program> upward(nodes_);
     plan_.weights.resize(nodes_);
     ForEachInnerNode([&](int node) {
       plan_.weights[node] = FoldFactors(tree_.nodes[node]);
       upward[node] = Dense(node, 0);
     });
-    const bool find_zeros = problem_.expected_cases >= kCasesToRepayZeros;
+    const bool find_zeros = problem_.expected_cases >= kCasesToRepayZeros && share > 0;
     const LiveEntries live =
         find_zeros ? LiveEntries(domain_, tree_, upward) : LiveEntries(domain_, tree_);
     sparse_.resize(nodes_);
-    if (find_zeros) ChooseSparseNodes(live, upward, budget_bytes * kBudgetShareOfLists);
+    if (find_zeros) ChooseSparseNodes(live, upward, share * budget_bytes * kBudgetShareOfLists);
     SizeTables(live);
     AddPrograms(live, upward);
     AddLinks(live);
     plan_.for_sessions = Place(plan_.schedule, plan_.sizes, /*reuse_memory=*/false);
     plan_.for_batches = Place(plan_.schedule, plan_.sizes, /*reuse_memory=*/true);
     const double spare_bytes = ChooseLanes(budget_bytes, stretched_bytes);
-    AddTiles(live, spare_bytes);
+    AddTiles(live, share * spare_bytes);
     return std::move(plan_);
   }
 
@@ -316,10 +345,37 @@ class Compiler {
   std::vector<bool> packed_;  // For each edge.
 };
 
+// Refuses what cannot fit before any weight is allocated. A refusal gives all that would be needed.
+absl::Status CheckEstimate(const Problem& problem, const Compiler& compiler,
+                           const Compiler::Estimate& estimate, const MemoryBudget& budget) {
+  const double limit = budget.limit_bytes();
+  if (!estimate.addressable) return TooLarge(estimate.bytes(), limit);
+  MemoryBudget::Needs needs = {.kept = estimate.kept_bytes, .reserved = problem.reserved_bytes};
+  if (estimate.bytes() <= limit && budget.Check(needs).ok()) return absl::OkStatus();
+  needs.leased = std::max(estimate.session_bytes, compiler.EstimateWideBytes());
+  SEPSET_RETURN_IF_ERROR(budget.Check(needs));
+  return TooLarge(estimate.bytes(), limit);  // The margin is not for tables.
+}
+
+// Whatever else is in memory, one case in wide numbers must fit.
+MemoryBudget::Needs NeedsOf(const Problem& problem, const Plan& plan) {
+  return {.kept = PlanBytes(plan),
+          .reserved = problem.reserved_bytes,
+          .leased = WorkspaceBytes(plan, plan.for_batches, 1, sizeof(Wide))};
+}
+
+// Whether a plan fits now, and leaves room to compile another like it while it is in use.
+bool LeavesRoom(const MemoryBudget& budget, const MemoryBudget::Needs& needs) {
+  return 2 * needs.kept + needs.reserved + needs.leased <= budget.capacity_bytes() &&
+         budget.Check(needs).ok();
+}
+
 }  // namespace
 
-absl::StatusOr<Plan> CompilePlan(const Problem& problem, double memory_limit_bytes,
+absl::StatusOr<Plan> CompilePlan(const Problem& problem,
+                                 const std::shared_ptr<MemoryBudget>& budget,
                                  const Tuning& tuning) {
+  const double limit = budget->limit_bytes();
   const Domain domain(problem.state_counts);
   double entries = 0;
   size_t widest = 0;
@@ -327,16 +383,40 @@ absl::StatusOr<Plan> CompilePlan(const Problem& problem, double memory_limit_byt
     entries += domain.Entries(clique.nodes);
     widest = std::max(widest, domain.Varying(clique.nodes).size());
   }
-  if (widest > kMaxCliqueVariables) return TooLarge(entries * sizeof(double), memory_limit_bytes);
+  if (widest > kMaxCliqueVariables) return TooLarge(entries * sizeof(double), limit);
   const std::vector<VariableId> numbers = NumbersByReach(problem);
   const Problem renumbered = Renumber(problem, numbers);
-  Compiler compiler(renumbered, numbers, tuning);
-  SEPSET_RETURN_IF_ERROR(compiler.CheckMemory(memory_limit_bytes));
-  const double budget = std::max(kBaseBudgetBytes, kBaseBytesPerVariable * domain.size()) +
+  std::optional<Compiler> compiler(std::in_place, renumbered, numbers, tuning);
+  const Compiler::Estimate estimate = compiler->EstimateMemory();
+  SEPSET_RETURN_IF_ERROR(CheckEstimate(problem, *compiler, estimate, *budget));
+
+  const double room = std::min(limit, budget->unkept_bytes());
+  const double wanted = std::max(kBaseBudgetBytes, kBaseBytesPerVariable * domain.size()) +
                         kBudgetBytesPerEntry * entries;
-  const double stretched = ThreadLimit::ShortOfMemory() ? budget : kBudgetStretch * budget;
-  return std::move(compiler).Compile(std::min(memory_limit_bytes, budget),
-                                     std::min(memory_limit_bytes, stretched));
+  const double stretched =
+      std::min(room, ThreadLimit::ShortOfMemory() ? wanted : kBudgetStretch * wanted);
+
+  // A reservation leaves room for a lease, so one is taken too if compiling needs that room.
+  const double compiling =
+      estimate.bytes() + std::min(stretched, kMaxBytesPerListedEntry * estimate.product_entries);
+  MemoryBudget::Claim reservation = budget->Reserve(compiling);
+  const bool needs_lease = !budget->Check({.reserved = compiling}).ok();
+  CachePool pool(*budget);
+  const CachePool::Lease lease =
+      pool.Take(nullptr, [&](double rest) { return needs_lease ? rest : 0; });
+
+  Plan plan = std::move(*compiler).Compile(std::min(room, wanted), stretched, /*share=*/1);
+  for (const double share : {0.25, 0.0}) {
+    if (LeavesRoom(*budget, NeedsOf(problem, plan))) break;
+    plan = {};
+    plan = std::move(compiler.emplace(renumbered, numbers, tuning))
+               .Compile(std::min(room, wanted), stretched, share);
+  }
+  compiler.reset();
+  plan.budget = budget;
+  SEPSET_ASSIGN_OR_RETURN(plan.memory, budget->Admit(NeedsOf(problem, plan)));
+  reservation.reset();  // Before the lease ends, or the next would find the plan counted twice.
+  return plan;
 }
 
 }  // namespace sepset::inference

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "common/base/status.h"
 #include "common/engine/belief_layout.h"
 #include "common/engine/engine.h"
+#include "common/engine/memory_budget.h"
 #include "common/engine/program.h"
 #include "common/engine/schedule.h"
 
@@ -17,6 +19,9 @@ struct Plan {
     std::vector<int> input_tables;  // For each linkage.
     BeliefLayout layout;
   };
+
+  std::shared_ptr<MemoryBudget> budget;
+  MemoryBudget::Claim memory;  // For all that follows, which is freed first.
 
   Schedule schedule;
   std::vector<uint32_t> sizes;  // The entries of each table.
@@ -43,7 +48,8 @@ struct Tuning {
   int max_lanes = 16;
 };
 
-absl::StatusOr<Plan> CompilePlan(const Problem& problem, double memory_limit_bytes,
+absl::StatusOr<Plan> CompilePlan(const Problem& problem,
+                                 const std::shared_ptr<MemoryBudget>& budget,
                                  const Tuning& tuning = {});
 
 // The engine that runs a plan.

@@ -2,14 +2,13 @@
 
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
 #include <cfenv>
-#include <new>
 #include <type_traits>
 
+#include "common/engine/allocator.h"
 #include "common/engine/wide.h"
 
 namespace sepset::inference {
@@ -20,20 +19,6 @@ constexpr int kRangeFlags = FE_UNDERFLOW | FE_OVERFLOW;
 // A step is shared among threads in parts of at least this many terms.
 constexpr int64_t kTermsPerPart = 100'000;
 constexpr int64_t kMaxParts = 16;
-
-void* Allocate(size_t bytes) {
-  constexpr size_t kCacheLine = 64;
-  constexpr size_t kHugePage = size_t{1} << 21;
-  const size_t alignment = bytes < kHugePage / 2 ? kCacheLine : kHugePage;
-  bytes = (bytes / alignment + 1) * alignment;
-  void* memory = std::aligned_alloc(alignment, bytes);
-  if (memory == nullptr) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-  // Only advice: without it there are more page faults and more misses in the TLB.
-  if (alignment == kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
-  return memory;
-}
 
 }  // namespace
 
@@ -47,7 +32,7 @@ template <typename Number>
 Tables<Number>::Tables(const Plan& plan, const Placement& placement, int max_lanes)
     : plan_(plan),
       placement_(placement),
-      arena_(static_cast<Number*>(Allocate(placement.entries * max_lanes * sizeof(Number))),
+      arena_(static_cast<Number*>(AllocateTables(placement.entries * max_lanes * sizeof(Number))),
              &std::free) {}
 
 template <typename Number>

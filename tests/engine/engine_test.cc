@@ -182,15 +182,16 @@ TEST(Engine, WorkIsLinearInChildrenAndLinks) {
 
 TEST(Engine, RefusesWhatWouldNotFit) {
   const Subnet chain = Chain(1000);
-  EXPECT_OK(Engine::Compile(chain.problem, 1e6));
-  EXPECT_THAT(Error(Engine::Compile(chain.problem, 1e4)), HasSubstr("the limit is 0.01 MB"));
+  EXPECT_OK(Engine::Compile(chain.problem, Budget(1e6)));
+  EXPECT_THAT(Error(Engine::Compile(chain.problem, Budget(1e4))),
+              HasSubstr("the limit is 0.01 MB"));
   for (const int size : {45, 70}) {
     Subnet subnet = Complete(size, 0.5);
     subnet.Connect();
-    const auto engine = Engine::Compile(subnet.problem, 1e10);
+    const auto engine = Engine::Compile(subnet.problem, Budget(1e10));
     EXPECT_EQ(engine.status().code(), absl::StatusCode::kResourceExhausted);
     EXPECT_THAT(Error(engine), HasSubstr("need about"));
-    EXPECT_THAT(Error(Engine::Compile(subnet.problem, kInfinity)), HasSubstr("too large"));
+    EXPECT_THAT(Error(Engine::Compile(subnet.problem, Budget(kInfinity))), HasSubstr("too large"));
   }
 }
 

@@ -54,7 +54,7 @@ void Subnet::Connect(const std::vector<std::vector<VariableId>>& d_sepsets) {
 }
 
 std::unique_ptr<Engine> Subnet::Compile(const inference::Tuning& tuning) const {
-  return inference::NewEngine(Value(inference::CompilePlan(problem, 1e10, tuning)));
+  return inference::NewEngine(Value(inference::CompilePlan(problem, Budget(1e10), tuning)));
 }
 
 Question Subnet::Everything(const Cases& cases, const Beliefs& incoming, Semiring semiring) const {
@@ -126,7 +126,9 @@ void Subnet::CheckBelief(const Question& question, int link, int index,
   const auto tables = Decode(belief, link, index);
   for (size_t i = 0; i < tables.size(); ++i) {
     const std::vector<long double> marginal = project(linkages[i].nodes);
+    // The root's separator is empty, and so this is the total.
     const std::vector<long double> separator = project(linkages[i].separator);
+    const bool divided = i > 0 || belief.normalised;
     std::vector<int> states(variables_.size());
     for (size_t entry = 0; entry < marginal.size(); ++entry) {
       size_t rest = entry;
@@ -137,7 +139,7 @@ void Subnet::CheckBelief(const Question& question, int link, int index,
       for (const Node node : linkages[i].separator) {
         rest = rest * problem.state_counts[node] + states[node];
       }
-      const long double divisor = i == 0 || marginal[entry] == 0 ? 1 : separator[rest];
+      const long double divisor = !divided || marginal[entry] == 0 ? 1 : separator[rest];
       ExpectLogNear(std::log(tables[i][entry]), std::log(marginal[entry] / divisor));
     }
   }
@@ -252,6 +254,8 @@ Beliefs Generator::NewBeliefs(const Problem& problem, int cases) {
   }
   return beliefs;
 }
+
+std::shared_ptr<MemoryBudget> Budget(double bytes) { return std::make_shared<MemoryBudget>(bytes); }
 
 Cases CaseOf(std::vector<Finding> findings, std::vector<Likelihood> likelihoods) {
   Cases cases{.findings = std::move(findings), .likelihoods = std::move(likelihoods)};

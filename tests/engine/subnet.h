@@ -70,6 +70,8 @@ class Generator {
   Options options_;
 };
 
+std::shared_ptr<MemoryBudget> Budget(double bytes);
+
 // One case.
 Cases CaseOf(std::vector<Finding> findings, std::vector<Likelihood> likelihoods = {});
 

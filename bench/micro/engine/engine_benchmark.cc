@@ -19,6 +19,7 @@
 #include "common/base/threads.h"
 #include "common/engine/engine.h"
 #include "common/engine/kernels.h"
+#include "common/engine/memory_budget.h"
 #include "common/graph/triangulation.h"
 #include "common/model/case_reader.h"
 #include "common/model/moral_graph.h"
@@ -100,14 +101,16 @@ struct Network {
 };
 
 void Compile(benchmark::State& state, const Network& network) {
-  while (state.KeepRunning()) Checked(Engine::Compile(network.problem, kMemoryLimitBytes));
+  while (state.KeepRunning())
+    Checked(Engine::Compile(network.problem, std::make_shared<MemoryBudget>(kMemoryLimitBytes)));
   state.counters["entries"] =
       TableEntries(network.problem.junction_tree, network.problem.state_counts);
 }
 
 template <Semiring kSemiring>
 void Batch(benchmark::State& state, const Network& network) {
-  const auto engine = Checked(Engine::Compile(network.problem, kMemoryLimitBytes));
+  const auto engine =
+      Checked(Engine::Compile(network.problem, std::make_shared<MemoryBudget>(kMemoryLimitBytes)));
   const Question question{
       .semiring = kSemiring, .cases = &network.cases, .variables = network.variables};
   engine->Evaluate(question);  // The first touch of the tables is left out.
@@ -119,7 +122,8 @@ void Batch(benchmark::State& state, const Network& network) {
 
 // Each question replaces all of the evidence.
 void Session(benchmark::State& state, const Network& network) {
-  const auto engine = Checked(Engine::Compile(network.problem, kMemoryLimitBytes));
+  const auto engine =
+      Checked(Engine::Compile(network.problem, std::make_shared<MemoryBudget>(kMemoryLimitBytes)));
   const std::unique_ptr<Engine::Session> session = engine->NewSession();
   for (int index = 0; state.KeepRunning(); ++index) {
     const std::span<const Finding> findings =
