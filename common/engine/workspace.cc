@@ -25,7 +25,8 @@ Job::Job(const Plan& plan, const Question& question) : question(question) {
     const std::vector<int>& tables = plan.schedule.belief_tables[link];
     wanted.insert(wanted.end(), tables.begin(), tables.end());
     beliefs.push_back(plan.links[link].layout.Blank(cases));
-    const bool from_this_link = normalised == 1 && is_normalised(question.incoming[link]);
+    const bool from_this_link = normalised == 1 && link < question.incoming.size() &&
+                                is_normalised(question.incoming[link]);
     beliefs.back().normalised = question.normalise || (normalised > 0 && !from_this_link);
   }
   if (question.log_probability || !question.variables.empty()) {
