@@ -1,6 +1,5 @@
 #include "agent/cli/owner_client.h"
-
-#include <absl/time/clock.h>
+#include "common/base/clock.h"
 
 namespace sepset {
 
@@ -15,7 +14,7 @@ absl::StatusOr<OwnerClient> OwnerClient::Create(const ClientFlags& flags) {
   OwnerClient client;
   client.agent_ = config.name;
   client.starter_ = flags.system.empty() ? "sepset-agent serve" : "sepset up " + flags.system;
-  client.deadline_ = absl::Now() + flags.timeout;
+  client.deadline_ = SteadyNow() + flags.timeout;
   const Endpoints endpoints = {{config.name, {"unix:" + config.owner.socket.string()}}};
   SEPSET_ASSIGN_OR_RETURN(client.transport_,
                           GrpcTransport::Create({Caller::Role::kOwner}, endpoints, std::nullopt));

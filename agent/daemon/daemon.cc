@@ -11,6 +11,7 @@
 #include "agent/daemon/reporter.h"
 #include "agent/daemon/sqlite_store.h"
 #include "agent/daemon/watch.h"
+#include "common/base/clock.h"
 #include "common/base/threads.h"
 #include "common/model/read_model.h"
 
@@ -88,7 +89,7 @@ class GrpcDaemon : public Daemon {
       return;
     }
     // The transport has been shut down, so all that is left to do is to store beliefs.
-    if (store_) agent_->Publish(absl::Now() + patience).IgnoreError();
+    if (store_) agent_->Publish(SteadyNow() + patience).IgnoreError();
     log_.Write(Log::Level::kInfo, "stopped");
   }
 
@@ -146,7 +147,7 @@ class GrpcDaemon : public Daemon {
 
   // An exception would end its thread, and the work, for good.
   absl::Status Attempt(absl::Status (Agent::*work)(absl::Time)) try {
-    return std::invoke(work, *agent_, absl::Now() + kMaintenanceTimeout);
+    return std::invoke(work, *agent_, SteadyNow() + kMaintenanceTimeout);
   } catch (const std::exception& exception) {
     return Internal("failed unexpectedly: {}", exception.what());
   }
@@ -171,7 +172,7 @@ class GrpcDaemon : public Daemon {
   void SendUntilStopped(const std::string& neighbour, const Changes& due) {
     while (!due.closed()) try {
         const uint64_t seen = due.count();
-        const absl::Time next = agent_->Send(neighbour, absl::Now() + kMaintenanceTimeout);
+        const absl::Time next = agent_->Send(neighbour, SteadyNow() + kMaintenanceTimeout);
         const absl::Duration pause = std::clamp(next - absl::Now(), {}, absl::Hours(1));
         due.Wait(seen, absl::ToChronoMilliseconds(absl::Ceil(pause, absl::Milliseconds(1))));
       } catch (const std::exception& exception) {

@@ -5,6 +5,8 @@
 
 #include <utility>
 
+#include "common/base/clock.h"
+
 namespace sepset {
 
 Communication::Communication(Situation& situation, std::vector<std::string> unreachable,
@@ -17,7 +19,7 @@ Communication::Communication(Situation& situation, std::vector<std::string> unre
 
 // A frozen agent may use up the collect's time, and the others must still get their distribute.
 absl::Time Communication::Halfway() const {
-  const absl::Time now = neighbourhood_.options().clock();
+  const absl::Time now = SteadyNow();
   return now + (deadline_ - now) / 2;
 }
 

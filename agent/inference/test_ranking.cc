@@ -1,5 +1,6 @@
 #include "agent/inference/test_ranking.h"
 
+#include "common/base/clock.h"
 #include "common/model/troubleshooting.h"
 
 namespace sepset {
@@ -10,7 +11,7 @@ absl::Status RankNextTests(const Subnet& subnet, const Situation::Knowledge& kno
   const std::unique_ptr<Engine::Session> session = subnet.engine()->NewSession();
   const auto infer = [&](const Cases& cases,
                          std::span<const VariableId> variables) -> absl::StatusOr<Posteriors> {
-    if (subnet.neighbourhood().options().clock() > deadline) {
+    if (SteadyNow() > deadline) {
       return absl::DeadlineExceededError("the ranking ran out of time; choose fewer targets");
     }
     Answer answer = session->Evaluate({.cases = &cases,

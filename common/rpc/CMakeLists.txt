@@ -1,6 +1,6 @@
 # Calls and routing, without gRPC.
 sepset_library(rpc
-  SOURCES memory_transport.cc router.cc
+  SOURCES call_history.cc memory_transport.cc router.cc
   PUBLIC sepset_base sepset_proto)
 
 # The same over sockets.

@@ -2,7 +2,6 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/numbers.h>
-#include <absl/time/clock.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
@@ -22,6 +21,7 @@
 #include "common/rpc/grpc_wire.h"
 #include "common/rpc/health.pb.h"
 #include "common/rpc/unix_socket.h"
+#include "common/rpc/wait.h"
 
 namespace sepset {
 namespace {
@@ -46,16 +46,19 @@ std::optional<std::string> Metadata(const grpc::ServerContext& context, const ch
 // Each level of nested calls gives up a twentieth of the time left, and at most 50 ms. That is all
 // the time that it has to answer in, once it has waited in vain for the next level.
 absl::Time DeadlineOf(const grpc::ServerContext& context, absl::Duration default_timeout) {
-  const absl::Time now = absl::Now();
-  if (context.deadline() == std::chrono::system_clock::time_point::max()) {
-    return now + default_timeout;
-  }
-  absl::Duration left = absl::FromChrono(context.deadline()) - now;
+  const absl::Time now = SteadyNow();
+  absl::Duration left = wire::TimeUntil(context.raw_deadline());
+  if (left == absl::InfiniteDuration()) return now + default_timeout;
   int64_t exact = 0;
   left = absl::SimpleAtoi(Metadata(context, wire::kTimeoutKey).value_or(""), &exact)
              ? std::min(left, absl::Milliseconds(exact))
              : left * 0.99;
   return now + left - std::min(left / 20, absl::Milliseconds(50));
+}
+
+uint64_t CallIdOf(const grpc::ServerContext& context) {
+  uint64_t id = 0;
+  return absl::SimpleAtoi(Metadata(context, wire::kCallIdKey).value_or(""), &id) ? id : 0;
 }
 
 const Message* Prototype(const google::protobuf::Descriptor* type) {
@@ -226,11 +229,12 @@ class Server : public GrpcServer {
     };
     if (stopping_) return ShuttingDown();
 
-    const absl::Time start = absl::Now();
+    const absl::Time start = SteadyNow();
     const absl::StatusOr<Caller> caller = Identify(context);
     const absl::Duration default_timeout =
         route.unary ? options_.default_timeout : absl::InfiniteDuration();
-    const CallContext call{caller.value_or(Caller()), DeadlineOf(context, default_timeout)};
+    const CallContext call{caller.value_or(Caller()), DeadlineOf(context, default_timeout),
+                           CallIdOf(context)};
     absl::Status status = caller.status();
     if (others >= options_.max_concurrent_calls) {
       status = ResourceExhausted("it is at its limit of {} calls at once; try again",
@@ -240,7 +244,7 @@ class Server : public GrpcServer {
       if (!status.ok()) context.AddTrailingMetadata(wire::kAnsweredKey, "1");
     }
     if (options_.on_finished) {
-      options_.on_finished({route.method->name(), call.caller, status, absl::Now() - start,
+      options_.on_finished({route.method->name(), call.caller, status, SteadyNow() - start,
                             status.ok() ? response : nullptr});
     }
     return {static_cast<grpc::StatusCode>(status.code()), MessageOf(status)};
@@ -282,9 +286,9 @@ class Server : public GrpcServer {
     listener_.reset();
     if (!server_) return;
     std::unique_lock lock(mutex_);
-    idle_.wait_until(lock, absl::ToChronoTime(absl::Now() + grace), [&] { return calls_ == 0; });
+    WaitUntil(idle_, lock, SteadyNow() + grace, [&] { return calls_ == 0; });
     lock.unlock();
-    server_->Shutdown(absl::ToChronoTime(absl::Now() + std::min(grace, kFlushTime)));
+    server_->Shutdown(wire::ToGrpcTime(SteadyNow() + std::min(grace, kFlushTime)));
   }
 
   Options options_;

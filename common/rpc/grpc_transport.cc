@@ -2,7 +2,6 @@
 
 #include <absl/container/flat_hash_set.h>
 #include <absl/synchronization/notification.h>
-#include <absl/time/clock.h>
 #include <grpcpp/alarm.h>
 #include <grpcpp/channel.h>
 #include <grpcpp/generic/generic_stub.h>
@@ -12,9 +11,11 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
+#include <random>
 #include <thread>
 #include <utility>
 
+#include "common/base/clock.h"
 #include "common/rpc/dialler.h"
 #include "common/rpc/grpc_wire.h"
 #include "common/rpc/health.pb.h"
@@ -22,11 +23,22 @@
 namespace sepset {
 namespace {
 
-// For this long after it starts, a call whose connection fails is made again, after a pause that
-// doubles. That finds an agent that is late, or has restarted since the last call.
+// For this long after it starts, or after its connection breaks, a call is made again, with pauses
+// that double. That finds an agent that is late, or has restarted since the last call.
 constexpr absl::Duration kPatience = absl::Milliseconds(1500);
 constexpr absl::Duration kFirstPause = absl::Milliseconds(1);
 constexpr absl::Duration kLongestPause = absl::Milliseconds(64);
+// After this many broken connections, a further break earns a call no more time.
+constexpr int kMaxBreaks = 8;
+
+uint64_t NewCallId() {
+  thread_local std::mt19937_64 generator = [] {
+    std::random_device device;
+    std::seed_seq seed{device(), device(), device(), device()};
+    return std::mt19937_64(seed);
+  }();
+  return std::uniform_int_distribution<uint64_t>(1)(generator);
+}
 
 // What all the calls of one transport share.
 class Session {
@@ -78,9 +90,9 @@ class Attempt {
       if (!self.name.empty()) context_.AddMetadata(wire::kNameKey, self.name);
     }
     if (deadline != absl::InfiniteFuture()) {
-      context_.set_deadline(absl::ToChronoTime(deadline));
+      context_.set_deadline(wire::ToGrpcTime(deadline));
       context_.AddMetadata(wire::kTimeoutKey,
-                           std::to_string(absl::ToInt64Milliseconds(deadline - absl::Now())));
+                           std::to_string(absl::ToInt64Milliseconds(deadline - SteadyNow())));
     }
     session_.Add(&context_);
   }
@@ -96,7 +108,7 @@ class Attempt {
     absl::Status same(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
     if (context_.GetServerTrailingMetadata().contains(wire::kAnsweredKey)) return same;
     if (session_.shut_down()) return Cancelled(dialler_);
-    if (absl::IsDeadlineExceeded(same) || absl::Now() >= deadline_) {
+    if (absl::IsDeadlineExceeded(same) || SteadyNow() >= deadline_) {
       return absl::DeadlineExceededError(
           fmt::format("{} did not answer in time", dialler_.agent()));
     }
@@ -141,7 +153,7 @@ class UnaryCall {
   bool Start() {
     call_.status = dialler_.CheckCertificates();
     if (call_.status.ok()) call_.status = wire::Serialise(*call_.request, &request_);
-    give_up_ = std::min(deadline_, absl::Now() + kPatience);
+    give_up_ = std::min(deadline_, SteadyNow() + kPatience);
     return call_.status.ok() && Send();
   }
 
@@ -159,6 +171,7 @@ class UnaryCall {
       return Pause();
     }
     attempt_.emplace(session_, dialler_, *std::move(connection), deadline_);
+    attempt_->context()->AddMetadata(wire::kCallIdKey, id_);
     path_ = wire::PathOf(*MethodFor(call_.request->GetDescriptor()));
     // The reader lives in the call's arena, which goes with the context.
     const auto reader = grpc::GenericStub(attempt_->connection().channel)
@@ -182,15 +195,24 @@ class UnaryCall {
         return false;
       }
     }
+    if (IsBreak(status_.error_message()) && ++breaks_ <= kMaxBreaks) {
+      give_up_ = std::min(deadline_, SteadyNow() + kPatience);
+    }
     attempt_.reset();
     return Pause();
   }
 
+  // Whether a connection that worked was lost. Silence has been waited out already.
+  static bool IsBreak(std::string_view error) {
+    return !error.starts_with("failed to connect") && !error.starts_with("DNS") &&
+           !error.starts_with("keepalive");
+  }
+
   bool Pause() {
-    const absl::Time next = absl::Now() + pause_;
+    const absl::Time next = SteadyNow() + pause_;
     if (next >= give_up_) return false;
     pause_ = std::min(2 * pause_, kLongestPause);
-    alarm_.emplace().Set(&queue_, absl::ToChronoTime(next), this);
+    alarm_.emplace().Set(&queue_, wire::ToGrpcTime(next), this);
     return true;
   }
 
@@ -199,7 +221,9 @@ class UnaryCall {
   grpc::CompletionQueue& queue_;
   Call& call_;
   const absl::Time deadline_;
+  const std::string id_ = std::to_string(NewCallId());
   absl::Time give_up_;
+  int breaks_ = 0;
   absl::Duration pause_ = kFirstPause;
   std::string path_;
   grpc::ByteBuffer request_;
@@ -265,7 +289,7 @@ class OpenedStream : public ClientStream {
     void* tag = nullptr;
     bool ok = false;
     while (!closing_.WaitForNotificationWithTimeout(absl::Milliseconds(500))) {
-      idle.AsyncNext(&tag, &ok, absl::ToChronoTime(absl::Now() + absl::Milliseconds(1)));
+      idle.AsyncNext(&tag, &ok, wire::ToGrpcTime(SteadyNow() + absl::Milliseconds(1)));
     }
   }
 

@@ -42,7 +42,8 @@ class ClientStream {
 // Connects on first use, and again whenever needed. An agent that is not listening has a second and
 // a half to appear, and one that falls silent during a call is given up after several seconds. The
 // status is then kUnavailable, as it is for a wrong or expired certificate at either end. A
-// unary call whose connection breaks early is sent again, so handlers must be safe to repeat.
+// unary call whose connection breaks is sent again under the same call id, so its handler runs
+// once.
 class GrpcTransport : public Transport {
  public:
   // `self` is what agents on Unix sockets are told; over TLS they go by `identity`, which is needed

@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/base/clock.h"
 #include "common/rpc/grpc_transport.h"
 #include "common/rpc/unix_socket.h"
 
@@ -122,6 +123,21 @@ void Initialise() {
     RaiseDescriptorLimit();
     grpc_init();
   });
+}
+
+gpr_timespec ToGrpcTime(absl::Time steady) {
+  // Both conversions saturate, so an infinite time stays infinite.
+  return gpr_time_add(
+      gpr_now(GPR_CLOCK_MONOTONIC),
+      gpr_time_from_micros(absl::ToInt64Microseconds(steady - SteadyNow()), GPR_TIMESPAN));
+}
+
+absl::Duration TimeUntil(gpr_timespec deadline) {
+  if (gpr_time_cmp(deadline, gpr_inf_future(deadline.clock_type)) == 0) {
+    return absl::InfiniteDuration();
+  }
+  const gpr_timespec left = gpr_time_sub(deadline, gpr_now(deadline.clock_type));
+  return absl::Seconds(left.tv_sec) + absl::Nanoseconds(left.tv_nsec);
 }
 
 std::string PathOf(const google::protobuf::MethodDescriptor& method) {

@@ -1,6 +1,8 @@
 // What the gRPC client and server agree on, and the set-up that they share. Private to this folder.
 #pragma once
 
+#include <grpc/support/time.h>
+
 #include <array>
 #include <functional>
 #include <memory>
@@ -28,11 +30,17 @@ inline constexpr std::array<const char*, 4> kRoleNames = {"stranger", "neighbour
                                                           "owner"};
 // The caller's time limit. gRPC rounds its own up by as much as 1%, which would undo the margin.
 inline constexpr char kTimeoutKey[] = "sepset-timeout-ms";
+// CallContext::call_id, in decimal.
+inline constexpr char kCallIdKey[] = "sepset-call-id";
 // Marks a failure as the handler's own, and not gRPC's.
 inline constexpr char kAnsweredKey[] = "sepset-answered";
 
 // Starts gRPC for the life of the process, with its log off unless GRPC_VERBOSITY is set.
 void Initialise();
+
+// A steady time on gRPC's monotonic clock, and the time from now until one of gRPC's deadlines.
+gpr_timespec ToGrpcTime(absl::Time steady);
+absl::Duration TimeUntil(gpr_timespec deadline);
 
 // "/package.Service/Method"
 std::string PathOf(const google::protobuf::MethodDescriptor& method);

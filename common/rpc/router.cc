@@ -1,5 +1,9 @@
 #include "common/rpc/router.h"
 
+#include <google/protobuf/descriptor.pb.h>
+
+#include "common/rpc/call_history.h"
+
 namespace sepset {
 namespace {
 
@@ -26,6 +30,11 @@ void Restrict(const google::protobuf::MethodDescriptor* method,
   };
 }
 
+bool IsSafeToRepeat(const google::protobuf::MethodDescriptor& method) {
+  return method.options().idempotency_level() !=
+         google::protobuf::MethodOptions::IDEMPOTENCY_UNKNOWN;
+}
+
 }  // namespace
 
 const google::protobuf::MethodDescriptor* MethodFor(const google::protobuf::Descriptor* request) {
@@ -38,8 +47,18 @@ const google::protobuf::MethodDescriptor* MethodFor(const google::protobuf::Desc
   return nullptr;
 }
 
+Router::Router() : history_(std::make_shared<CallHistory>()) {}
+
 void Router::Add(const google::protobuf::Descriptor* request, Route route) {
   route.method = MethodFor(request);
+  if (route.unary && !IsSafeToRepeat(*route.method)) {
+    route.unary = [history = history_, method = route.method, inner = std::move(route.unary)](
+                      const CallContext& context, const Message& request, Message* response) {
+      if (context.call_id == 0) return inner(context, request, response);
+      return history->RunOnce(context, *method, response,
+                              [&] { return inner(context, request, response); });
+    };
+  }
   Restrict(route.method, route.unary);
   Restrict(route.method, route.stream);
   routes_[request] = std::move(route);

@@ -6,7 +6,9 @@
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/message.h>
 
+#include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -24,8 +26,11 @@ struct Caller {
 
 struct CallContext {
   Caller caller;
-  // A little before the caller's own, so that a nested call that fails leaves time to say so.
+  // A steady time, a little before the caller's own deadline, so that a nested call that fails
+  // leaves time to say so.
   absl::Time deadline = absl::InfiniteFuture();
+  // Shared by a unary call and its repeats. 0 if the caller never repeats a call.
+  uint64_t call_id = 0;
 };
 
 // The server's end of a streaming call.
@@ -42,7 +47,11 @@ class ServerStream {
 // The method that takes this type of request. Each method has a type of its own.
 const google::protobuf::MethodDescriptor* MethodFor(const google::protobuf::Descriptor* request);
 
-// Thread-safe once every handler has been added.
+class CallHistory;
+
+// A unary handler runs once for each call id: a repeat waits for the first call and gets its
+// outcome. Methods whose proto gives an idempotency_level run again instead. Copies of a router
+// share what they remember. Thread-safe once every handler has been added.
 class Router {
  public:
   struct Route {
@@ -52,6 +61,8 @@ class Router {
     std::function<absl::Status(const CallContext&, ServerStream&)> stream;
   };
   using Routes = absl::flat_hash_map<const google::protobuf::Descriptor*, Route>;
+
+  Router();
 
   // `handler` is called as handler(context, request, &response).
   template <typename Request, typename Response, typename Handler>
@@ -72,6 +83,9 @@ class Router {
     Add(Request::descriptor(), std::move(route));
   }
 
+  // For a handler that takes any type of message. Fills in the route's method.
+  void Add(const google::protobuf::Descriptor* request, Route route);
+
   absl::Status Dispatch(const CallContext& context, const Message& request,
                         Message* response) const;
 
@@ -79,8 +93,7 @@ class Router {
   const Routes& routes() const { return routes_; }
 
  private:
-  void Add(const google::protobuf::Descriptor* request, Route route);
-
+  std::shared_ptr<CallHistory> history_;
   Routes routes_;
 };
 

@@ -31,6 +31,7 @@ class Transport {
   virtual ~Transport() = default;
 
   // Makes the calls, at the same time where that helps, and returns when each has its status.
+  // `deadline` is a steady time: see SteadyNow.
   virtual void CallAll(std::span<Call> calls, absl::Time deadline) = 0;
 
   absl::Status CallOne(std::string_view agent, const Message& request, Message* response,

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "agent/daemon/config.h"
+#include "common/base/clock.h"
 #include "common/base/output_file.h"
 #include "common/base/text.h"
 #include "common/rpc/grpc_transport.h"
@@ -38,7 +39,7 @@ absl::StatusOr<v1::DescribeResponse> DescribeDaemon(const DrawFlags& flags) {
                           GrpcTransport::Create({Caller::Role::kOwner}, endpoints, std::nullopt));
   v1::DescribeResponse agent;
   SEPSET_RETURN_IF_ERROR(
-      owner->CallOne(config.name, StructureRequest(), &agent, absl::Now() + flags.timeout));
+      owner->CallOne(config.name, StructureRequest(), &agent, SteadyNow() + flags.timeout));
   if (agent.has_structure()) return agent;
   return FailedPrecondition("{} has no trees yet; the coordinator must run `sepset compile`",
                             config.name);

@@ -1,8 +1,6 @@
 // A system's agents as the coordinator reaches them, wherever they run.
 #pragma once
 
-#include <absl/time/clock.h>
-
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -11,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/clock.h"
 #include "common/model/model.h"
 #include "common/rpc/transport.h"
 #include "common/topology/system.h"
@@ -112,7 +111,7 @@ class Fleet {
   Fleet(System system, absl::Duration timeout) : system_(std::move(system)), timeout_(timeout) {}
 
  private:
-  absl::Time Deadline() const { return absl::Now() + timeout_; }
+  absl::Time Deadline() const { return SteadyNow() + timeout_; }
 
   System system_;
   absl::Duration timeout_;

@@ -5,6 +5,7 @@
 #include <future>
 #include <vector>
 
+#include "common/base/clock.h"
 #include "echo.pb.h"
 #include "tests/rpc/fixture.h"
 
@@ -164,7 +165,7 @@ TEST_P(CallsTest, DeadlinesShrinkThroughAHundredNestedCalls) {
   });
   Serve();
   // gRPC alone would round this up by most of a second at each level.
-  const absl::Time deadline = absl::Now() + absl::Seconds(200.1);
+  const absl::Time deadline = SteadyNow() + absl::Seconds(200.1);
   ASSERT_OK(Verify(*transport_, 0, deadline));
   EXPECT_LT(deadlines[100], deadline);
   EXPECT_GT(deadlines[100], deadline - absl::Seconds(6));
@@ -177,10 +178,10 @@ TEST_P(CallsTest, ACallWithoutADeadlineGetsTheDefault) {
     return absl::OkStatus();
   });
   Serve();
-  const absl::Time before = absl::Now();
+  const absl::Time before = SteadyNow();
   ASSERT_OK(Verify(*transport_, 0, absl::InfiniteFuture()));
   EXPECT_GE(seen, before + options_.default_timeout);
-  EXPECT_LE(seen, absl::Now() + options_.default_timeout);
+  EXPECT_LE(seen, SteadyNow() + options_.default_timeout);
 }
 
 TEST_P(CallsTest, AMissedDeadlineNamesTheAgent) {
@@ -189,7 +190,7 @@ TEST_P(CallsTest, AMissedDeadlineNamesTheAgent) {
     return absl::OkStatus();
   });
   Serve();
-  EXPECT_EQ(Verify(*transport_, 0, absl::Now() + absl::Milliseconds(50)),
+  EXPECT_EQ(Verify(*transport_, 0, SteadyNow() + absl::Milliseconds(50)),
             absl::DeadlineExceededError("pump did not answer in time"));
   released_.Notify();
 }
@@ -282,7 +283,7 @@ TEST_P(CallsTest, StreamsBothWays) {
 TEST_P(CallsTest, DroppingAStreamFreesItsHandler) {
   ServeWatch();
   OpenWatch();
-  EXPECT_TRUE(released_.WaitForNotificationWithDeadline(Eventually()));
+  EXPECT_TRUE(released_.WaitForNotificationWithTimeout(Eventually() - SteadyNow()));
 }
 
 TEST_P(CallsTest, AnOpenStreamDoesNotHoldUpShutdown) {

@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 
+#include "common/base/clock.h"
 #include "common/rpc/grpc_server.h"
 #include "common/rpc/grpc_transport.h"
 #include "sepset/v1/control.pb.h"
@@ -20,7 +21,7 @@ namespace sepset::testing {
 using Role = Caller::Role;
 
 // Long enough never to pass in a test that works.
-inline absl::Time Eventually() { return absl::Now() + absl::Minutes(2); }
+inline absl::Time Eventually() { return SteadyNow() + absl::Minutes(2); }
 
 class RpcTest : public ::testing::Test {
  protected:

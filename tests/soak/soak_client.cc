@@ -19,6 +19,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/rpc/grpc_transport.h"
 #include "sepset/v1/owner.pb.h"
@@ -78,7 +79,7 @@ class Client {
   absl::StatusOr<Response> Call(const Message& request) {
     Response response;
     SEPSET_RETURN_IF_ERROR(
-        transport_->CallOne("agent", request, &response, absl::Now() + absl::Minutes(10)));
+        transport_->CallOne("agent", request, &response, SteadyNow() + absl::Minutes(10)));
     return response;
   }
 
