@@ -18,8 +18,12 @@ absl::StatusOr<std::unique_ptr<Agent>> Agent::Create(Model model, AgentOptions o
   if (options.store != nullptr) {
     SEPSET_ASSIGN_OR_RETURN(stored, options.store->Load());
   }
-  return std::unique_ptr<Agent>(
-      new Agent(std::make_unique<AgentState>(std::move(model), std::move(options), stored)));
+  // An earlier release admitted models with less room to spare, and what it stored must still work.
+  MemoryBudget& memory = *options.memory;
+  memory.set_lenient(true);
+  auto state = std::make_unique<AgentState>(std::move(model), std::move(options), stored);
+  memory.set_lenient(false);
+  return std::unique_ptr<Agent>(new Agent(std::move(state)));
 }
 
 Agent::Agent(std::unique_ptr<AgentState> state) : state_(std::move(state)) {}

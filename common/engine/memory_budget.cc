@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <string>
 #include <utility>
 
 #include "common/engine/allocator.h"
@@ -34,12 +33,13 @@ MemoryBudget::Needs MemoryBudget::LargestNeeds() const {
 absl::Status MemoryBudget::CheckLocked(const Needs& needs) const {
   constexpr double kMegabyte = 1e6;
   const Needs others = LargestNeeds();
-  const double bytes = kept_ + needs.kept + std::max(others.reserved, needs.reserved) +
+  const double bytes = std::max(kept_, needs.kept) + needs.kept +
+                       std::max(others.reserved, needs.reserved) +
                        std::max(others.leased, needs.leased);
   if (bytes <= capacity_) return absl::OkStatus();
   return ResourceExhausted(
       "the tables need about {:.4g} MB of memory{}, and the limit is {:.4g} MB", bytes / kMegabyte,
-      admitted_.empty() ? "" : " together with those of the compilation in use",
+      kept_ <= needs.kept ? "" : " together with those of the compilation in use",
       limit_ / kMegabyte);
 }
 
@@ -51,7 +51,7 @@ absl::Status MemoryBudget::Check(const Needs& needs) const {
 absl::StatusOr<MemoryBudget::Claim> MemoryBudget::Admit(const Needs& needs) {
   const std::lock_guard lock(mutex_);
   if (scarce_) inference::ReturnFreePages();  // Compiling has freed many small blocks.
-  SEPSET_RETURN_IF_ERROR(CheckLocked(needs));
+  if (!lenient_) SEPSET_RETURN_IF_ERROR(CheckLocked(needs));
   const auto admitted = admitted_.insert(
       admitted_.end(), {std::ceil(needs.kept), std::ceil(needs.reserved), std::ceil(needs.leased)});
   kept_ += admitted->kept;
@@ -71,10 +71,11 @@ MemoryBudget::Claim MemoryBudget::Reserve(double bytes) {
   double granted = 0;
   changed_.wait(lock, [&] {
     const double most = capacity_ - kept_ - LargestNeeds().leased;
-    granted = std::min(std::ceil(bytes), most);
-    return turn == reservation_queue_.served && reserved_ + granted <= most;
+    granted = std::max(0.0, std::min(std::ceil(bytes), most));
+    return turn == reservation_queue_.served && (reservations_ == 0 || reserved_ + granted <= most);
   });
   ++reservation_queue_.served;
+  ++reservations_;
   // Counted at once, so that no new lease takes the room that the present ones leave.
   reserved_ += granted;
   changed_.notify_all();
@@ -82,6 +83,7 @@ MemoryBudget::Claim MemoryBudget::Reserve(double bytes) {
   MakeRoom(granted);
   return Claim(this, [granted](MemoryBudget* budget) {
     const std::lock_guard release_lock(budget->mutex_);
+    --budget->reservations_;
     budget->reserved_ -= granted;
     budget->changed_.notify_all();
   });

@@ -42,9 +42,7 @@ class MemoryBudget {
   explicit MemoryBudget(double limit_bytes, double margin_bytes = kMarginBytes);
 
   double limit_bytes() const { return limit_; }
-  // The limit and the margin.
-  double capacity_bytes() const { return capacity_; }
-  // What the admitted engines' plans leave of that.
+  // What the admitted engines' plans leave of the limit and the margin.
   double unkept_bytes() const;
   // The most that reservations, leases and caches have held together with the plans.
   double peak_bytes() const;
@@ -52,9 +50,12 @@ class MemoryBudget {
   bool awaited() const { return waiting_.load(std::memory_order_relaxed) > 0; }
 
   // Fails, with sizes that only the owner may see, unless an engine with these needs could work
-  // beside those that have been admitted.
+  // beside those that have been admitted, and then beside another like it that is to replace it.
   absl::Status Check(const Needs& needs) const;
   absl::StatusOr<Claim> Admit(const Needs& needs);
+  // While this is set, Admit refuses nothing. A call that can never fit then runs alone.
+  void set_lenient(bool lenient) { lenient_ = lenient; }
+  bool lenient() const { return lenient_; }
 
   // Whoever asks for more than there can be is given all that there is.
   [[nodiscard]] Claim Reserve(double bytes);
@@ -84,7 +85,8 @@ class MemoryBudget {
   void MakeRoom(double bytes);
 
   const double limit_;
-  const double capacity_;
+  const double capacity_;  // With the margin.
+  std::atomic<bool> lenient_ = false;
   std::atomic<int> waiting_ = 0;
 
   mutable std::mutex mutex_;  // Guards all that follows.
@@ -93,6 +95,7 @@ class MemoryBudget {
   std::list<Cached> idle_;  // Longest idle first.
   Queue reservation_queue_;
   Queue lease_queue_;
+  int reservations_ = 0;
   int leases_ = 0;
   // Whole numbers of bytes, so that their sums are exact.
   double kept_ = 0;

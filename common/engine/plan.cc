@@ -351,7 +351,9 @@ absl::Status CheckEstimate(const Problem& problem, const Compiler& compiler,
   const double limit = budget.limit_bytes();
   if (!estimate.addressable) return TooLarge(estimate.bytes(), limit);
   MemoryBudget::Needs needs = {.kept = estimate.kept_bytes, .reserved = problem.reserved_bytes};
-  if (estimate.bytes() <= limit && budget.Check(needs).ok()) return absl::OkStatus();
+  if (estimate.bytes() <= limit && (budget.lenient() || budget.Check(needs).ok())) {
+    return absl::OkStatus();
+  }
   needs.leased = std::max(estimate.session_bytes, compiler.EstimateWideBytes());
   SEPSET_RETURN_IF_ERROR(budget.Check(needs));
   return TooLarge(estimate.bytes(), limit);  // The margin is not for tables.
@@ -362,12 +364,6 @@ MemoryBudget::Needs NeedsOf(const Problem& problem, const Plan& plan) {
   return {.kept = PlanBytes(plan),
           .reserved = problem.reserved_bytes,
           .leased = WorkspaceBytes(plan, plan.for_batches, 1, sizeof(Wide))};
-}
-
-// Whether a plan fits now, and leaves room to compile another like it while it is in use.
-bool LeavesRoom(const MemoryBudget& budget, const MemoryBudget::Needs& needs) {
-  return 2 * needs.kept + needs.reserved + needs.leased <= budget.capacity_bytes() &&
-         budget.Check(needs).ok();
 }
 
 }  // namespace
@@ -407,7 +403,7 @@ absl::StatusOr<Plan> CompilePlan(const Problem& problem,
 
   Plan plan = std::move(*compiler).Compile(std::min(room, wanted), stretched, /*share=*/1);
   for (const double share : {0.25, 0.0}) {
-    if (LeavesRoom(*budget, NeedsOf(problem, plan))) break;
+    if (budget->Check(NeedsOf(problem, plan)).ok()) break;
     plan = {};
     plan = std::move(compiler.emplace(renumbered, numbers, tuning))
                .Compile(std::min(room, wanted), stretched, share);

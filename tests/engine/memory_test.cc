@@ -78,10 +78,12 @@ TEST(MemoryBudget, ASmallRequestDoesNotOvertakeALargeOne) {
 TEST(MemoryBudget, AdmitsEnginesWhosePlansLeaveRoomForTheLargestCall) {
   MemoryBudget budget(100, /*margin_bytes=*/0);
   MemoryBudget::Claim first = Value(budget.Admit({.kept = 20, .reserved = 10, .leased = 40}));
-  EXPECT_OK(budget.Check({.kept = 30, .reserved = 5, .leased = 40}));
-  EXPECT_THAT(Error(budget.Admit({.kept = 31})), ::testing::HasSubstr("compilation in use"));
+  EXPECT_OK(budget.Check({.kept = 20, .reserved = 20, .leased = 5}));
+  EXPECT_THAT(Error(budget.Admit({.kept = 10, .leased = 61})),
+              ::testing::HasSubstr("compilation in use"));
   first.reset();
-  EXPECT_OK(budget.Admit({.kept = 100}));
+  EXPECT_OK(budget.Check({.kept = 50}));
+  EXPECT_FALSE(budget.Check({.kept = 51}).ok()) << "it could never be replaced";
 }
 
 TEST(MemoryBudget, IsNeverExceededWhateverRunsAtOnce) {
@@ -114,17 +116,12 @@ TEST(MemoryBudget, IsNeverExceededWhateverRunsAtOnce) {
   EXPECT_LE(budget.peak_bytes(), kLimit);
 }
 
-// The least limit, to a hundredth, under which so many engines for a problem are admitted.
-double LeastLimit(const Problem& problem, int engines) {
+// The least limit, to a hundredth, under which a problem is admitted.
+double LeastLimit(const Problem& problem, bool lenient = false) {
   for (double limit = 100;; limit *= 1.01) {
     const auto budget = std::make_shared<MemoryBudget>(limit, /*margin_bytes=*/0);
-    std::vector<std::unique_ptr<Engine>> admitted;
-    while (admitted.size() < engines) {
-      absl::StatusOr<std::unique_ptr<Engine>> engine = Engine::Compile(problem, budget);
-      if (!engine.ok()) break;
-      admitted.push_back(*std::move(engine));
-    }
-    if (admitted.size() == engines) return limit;
+    budget->set_lenient(lenient);
+    if (Engine::Compile(problem, budget).ok()) return limit;
   }
 }
 
@@ -147,7 +144,7 @@ TEST(EngineUnderALimit, AnswersEveryThreadWithinWhatItWasAdmittedUnder) {
   for (int seed = 0; seed < 12 && !HasFailure(); ++seed) {
     SCOPED_TRACE(::testing::Message() << "seed " << seed);
     const Subnet subnet = Generator(seed, kOftenWide).NewSubnet();
-    const double limit = LeastLimit(subnet.problem, 1) * (1 + seed % 3 * 0.3);
+    const double limit = LeastLimit(subnet.problem) * (1 + seed % 3 * 0.3);
     const auto budget = std::make_shared<MemoryBudget>(limit, /*margin_bytes=*/0);
     const std::unique_ptr<Engine> engine = Value(Engine::Compile(subnet.problem, budget));
     OnThreads(8, [&](int thread) {
@@ -162,7 +159,7 @@ TEST(EngineUnderALimit, AnswersWhileAnotherIsCompiledBesideIt) {
   for (int seed = 0; seed < 6 && !HasFailure(); ++seed) {
     SCOPED_TRACE(::testing::Message() << "seed " << seed);
     const Subnet subnet = Generator(seed, kOftenWide).NewSubnet();
-    const double limit = LeastLimit(subnet.problem, 2);
+    const double limit = LeastLimit(subnet.problem);
     const auto budget = std::make_shared<MemoryBudget>(limit, /*margin_bytes=*/0);
     const std::unique_ptr<Engine> in_use = Value(Engine::Compile(subnet.problem, budget));
     OnThreads(5, [&](int thread) {
@@ -174,6 +171,20 @@ TEST(EngineUnderALimit, AnswersWhileAnotherIsCompiledBesideIt) {
     });
     EXPECT_LE(budget->peak_bytes(), limit);
   }
+}
+
+TEST(EngineUnderALimit, StillAnswersIfItWasAdmittedWithoutRoom) {
+  const Subnet subnet = Generator(0, kOftenWide).NewSubnet();
+  const double limit = LeastLimit(subnet.problem, /*lenient=*/true);
+  ASSERT_LT(limit, LeastLimit(subnet.problem));
+  const auto budget = std::make_shared<MemoryBudget>(limit, /*margin_bytes=*/0);
+  budget->set_lenient(true);
+  const std::unique_ptr<Engine> engine = Value(Engine::Compile(subnet.problem, budget));
+  OnThreads(4, [&](int thread) {
+    Generator generator(thread, kOftenWide);
+    const MemoryBudget::Claim vectors = budget->Reserve(thread * limit);
+    AskRandomQuestions(subnet, *engine, generator);
+  });
 }
 
 TEST(EngineUnderALimit, ASessionThatLostItsTablesStillKnowsWhatItSent) {
