@@ -9,7 +9,7 @@ sepset_library(agent
           inference/answer_wire.cc inference/batches.cc inference/belief_wire.cc
           inference/communication.cc inference/evidence_book.cc inference/explanation.cc
           inference/reasoner.cc inference/situation.cc inference/subnet.cc inference/test_ranking.cc
-          links/gate.cc links/link.cc links/neighbourhood.cc
+          links/gate.cc links/link.cc links/link_layout.cc links/neighbourhood.cc
           sensing/central_cluster.cc sensing/field.cc sensing/interpreter.cc sensing/letter_wire.cc
           sensing/station.cc sensing/virtual_sepsets.cc
           services/control_service.cc services/describe.cc services/feed.cc

@@ -10,6 +10,7 @@
 
 #include "agent/policy.h"
 #include "common/rpc/transport.h"
+#include "sepset/v1/audit.pb.h"
 
 namespace sepset {
 
@@ -27,8 +28,11 @@ struct AgentOptions {
   std::function<absl::Time()> clock = absl::Now;
 
   // Optional, and called from any thread with no lock held.
-  // Sees every message that the gate lets out to a neighbour.
-  std::function<void(std::string_view neighbour, const Message& message)> on_sent;
+  // Sees every message that the gate lets out to a neighbour, and its link's layout once that is
+  // known.
+  std::function<void(std::string_view neighbour, const Message& message,
+                     const std::shared_ptr<const v1::LinkLayout>& layout)>
+      on_sent;
   // The live evidence, a neighbour's belief or the compilation has changed.
   std::function<void()> on_change;
   // Agent::Send may have something new for this neighbour.

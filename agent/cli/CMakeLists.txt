@@ -1,4 +1,7 @@
-sepset_library(audit_text SOURCES audit_text.cc PUBLIC sepset_agent_state PRIVATE sepset_cli)
+sepset_library(audit_text
+  SOURCES audit_text.cc labels_text.cc
+  PUBLIC sepset_agent_state
+  PRIVATE sepset_cli)
 
 add_executable(sepset-agent
   answer.cc audit.cc check.cc config_flags.cc feed.cc init.cc main.cc observe.cc owner_client.cc

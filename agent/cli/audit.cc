@@ -36,7 +36,7 @@ absl::Status KeepSentTo(const std::string& party, const AgentConfig& config,
   return absl::OkStatus();
 }
 
-// A belief is a list of numbers, and does not name its variables.
+// For the beliefs that were recorded without a layout, and so do not name their variables.
 std::string Preface(const AgentConfig& config, const std::string& party) {
   std::string text;
   for (const auto& [name, neighbour] : config.neighbours) {
@@ -61,8 +61,10 @@ absl::Status ShowAudit(const AuditFlags& flags) {
   }
   std::string text;
   if (!flags.json) text = entries.empty() ? "Nothing is on record.\n" : Preface(config, flags.to);
-  for (const v1::AuditEntry& entry : entries)
-    text += flags.json ? AuditJson(entry) : AuditText(entry);
+  for (const v1::AuditEntry& entry : entries) {
+    const v1::LinkLayout* const layout = record.LayoutOf(entry);
+    text += flags.json ? AuditJson(entry, layout) : AuditText(entry, layout);
+  }
   Print(text);
   for (const std::string& gap : record.gaps) fmt::print(stderr, "{}\n", Printable(gap));
   return absl::OkStatus();

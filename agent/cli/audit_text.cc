@@ -9,6 +9,7 @@
 
 #include <vector>
 
+#include "agent/cli/labels_text.h"
 #include "agent/daemon/audit.h"
 #include "common/base/text.h"
 #include "common/cli/health_format.h"
@@ -79,24 +80,33 @@ void ListFields(const Message& message, const std::string& prefix, const v1::Aud
   }
 }
 
+std::vector<LabelledTable> Labels(const v1::AuditEntry& entry, const Message* message,
+                                  const v1::LinkLayout* layout) {
+  if (message == nullptr || layout == nullptr) return {};
+  return LabelNumbers(entry, *message, *layout);
+}
+
 }  // namespace
 
-std::string AuditText(const v1::AuditEntry& entry) {
+std::string AuditText(const v1::AuditEntry& entry, const v1::LinkLayout* layout) {
+  std::string labels;
   Table fields({{""}, {""}, {""}});
   if (!entry.error().empty()) {
     fields.AddRow({"", "error", entry.error()});
   } else if (const std::unique_ptr<Message> message = MessageIn(entry)) {
     ListFields(*message, "", entry, fields);
+    for (const LabelledTable& table : Labels(entry, message.get(), layout))
+      labels += LabelsText(table);
   } else {
     fields.AddRow({"", "(only a later release can read this message)"});
   }
   const std::string heading =
       fmt::format("{}  to {}  {}", LocalTime(entry.at()),
                   entry.neighbour().empty() ? "the coordinator" : entry.neighbour(), entry.type());
-  return Printable(heading) + "\n" + fields.ToString();
+  return Printable(heading) + "\n" + fields.ToString() + labels;
 }
 
-std::string AuditJson(const v1::AuditEntry& entry) {
+std::string AuditJson(const v1::AuditEntry& entry, const v1::LinkLayout* layout) {
   std::string line = fmt::format(
       R"({{"at": {}, "to": {}, "type": {})", JsonTime(entry.at()),
       entry.neighbour().empty() ? R"("coordinator")"
@@ -114,6 +124,8 @@ std::string AuditJson(const v1::AuditEntry& entry) {
     return fmt::format("{}: {}", JsonString(cut.first), cut.second);
   });
   if (!lengths.empty()) line += R"(, "abridged": {)" + lengths + "}";
+  const std::vector<LabelledTable> tables = Labels(entry, message.get(), layout);
+  if (!tables.empty()) line += R"(, "tables": )" + JsonArray(tables, LabelsJson);
   return line + "}\n";
 }
 

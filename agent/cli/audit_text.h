@@ -7,10 +7,11 @@
 
 namespace sepset {
 
-// A heading, then a line for each field that was sent.
-std::string AuditText(const v1::AuditEntry& entry);
+// A heading, then a line for each field that was sent. With the entry's layout, its numbers follow
+// again beside their states.
+std::string AuditText(const v1::AuditEntry& entry, const v1::LinkLayout* layout = nullptr);
 
 // One line.
-std::string AuditJson(const v1::AuditEntry& entry);
+std::string AuditJson(const v1::AuditEntry& entry, const v1::LinkLayout* layout = nullptr);
 
 }  // namespace sepset

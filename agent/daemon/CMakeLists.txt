@@ -8,9 +8,9 @@ sepset_library(agent_config
 find_package(SQLite3 REQUIRED)
 find_package(ZLIB REQUIRED)
 sepset_library(agent_state
-  SOURCES abridge.cc audit.cc database.cc ring_file.cc sqlite_store.cc
+  SOURCES abridge.cc audit.cc audit_labels.cc database.cc ring_file.cc sqlite_store.cc
   PUBLIC sepset_base sepset_rpc
-  PRIVATE absl::cleanup SQLite::SQLite3 ZLIB::ZLIB)
+  PRIVATE absl::cleanup absl::random_random SQLite::SQLite3 ZLIB::ZLIB)
 
 # pkg-config, since the CMake package insists on libcurl for a part that is not used.
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull prometheus-cpp-core)

@@ -1,11 +1,13 @@
 #include "agent/daemon/audit.h"
 
+#include <absl/random/random.h>
 #include <absl/time/clock.h>
 
 #include <algorithm>
 #include <chrono>
 
 #include "agent/daemon/abridge.h"
+#include "agent/daemon/audit_labels.h"
 #include "common/rpc/timestamp.h"
 #include "sepset/v1/peer.pb.h"
 
@@ -31,6 +33,8 @@ static_assert(kTopics[0].capacity + kTopics[1].capacity + kTopics[2].capacity +
               Audit::kMaxBytes);
 
 constexpr size_t kLongestError = 4096;
+// A larger layout would leave too little room for the messages.
+constexpr size_t kLargestLayout = 256 << 10;
 
 template <typename Carrier>
 bool LacksBelief(const Message& message) {
@@ -46,7 +50,7 @@ TopicIndex TopicOf(const Message& message) {
   };
   if (begins({"ShareVectors"})) return type.ends_with("Request") ? kBeliefs : kRoutine;
   if (begins({"Share", "ComparePriors", "DepthFirstEliminate", "DistributeDlink", "Configure",
-              "Verify", "Triangulate", "Build"})) {
+              "Verify", "Triangulate", "Build", "Commit"})) {
     return kCompiling;
   }
   const bool routine = begins({"GetStatus", "Communicate", "CollectBeliefRequest"}) ||
@@ -76,17 +80,20 @@ absl::StatusOr<std::unique_ptr<Audit>> Audit::Open(const std::filesystem::path& 
   auto audit = std::make_unique<Audit>();
   for (const Topic& topic : kTopics) {
     SEPSET_ASSIGN_OR_RETURN(RingFile ring, RingFile::Open(folder / topic.file, topic.capacity));
-    audit->rings_.push_back(std::move(ring));
+    audit->parts_.push_back({std::move(ring)});
   }
   return audit;
 }
 
-absl::Status Audit::Record(std::string_view neighbour, const Message& message) {
+absl::Status Audit::Record(std::string_view neighbour, const Message& message,
+                           const Layout& layout) {
   v1::AuditEntry entry;
   entry.set_type(message.GetDescriptor()->name());
   const TopicIndex topic = TopicOf(message);
   SetMessage(message, kTopics[topic], entry);
-  return Append(rings_[topic], neighbour, entry);
+  if (layout == nullptr || !NeedsLayout(message)) return Append(parts_[topic], neighbour, entry);
+  if (!entry.abridged().empty()) NoteListedEntries(message, kTopics[topic].list_limit, entry);
+  return Append(parts_[topic], neighbour, entry, layout);
 }
 
 absl::Status Audit::RecordError(std::string_view neighbour, std::string_view method,
@@ -94,17 +101,35 @@ absl::Status Audit::RecordError(std::string_view neighbour, std::string_view met
   v1::AuditEntry entry;
   entry.set_type(fmt::format("{}Response", method));
   entry.set_error(error.ToString().substr(0, kLongestError));
-  return Append(rings_[kErrors], neighbour, entry);
+  return Append(parts_[kErrors], neighbour, entry);
 }
 
-absl::Status Audit::Append(RingFile& ring, std::string_view neighbour, v1::AuditEntry& entry) {
+absl::Status Audit::Append(Part& part, std::string_view neighbour, v1::AuditEntry& entry,
+                           const Layout& layout) {
   entry.set_neighbour(std::string(neighbour));
   const std::lock_guard lock(mutex_);
   *entry.mutable_at() = ToTimestamp(absl::Now());
   entry.set_missed(missed_);
-  absl::Status status = ring.Append(entry.SerializeAsString());
+  if (layout != nullptr) {
+    const auto known = part.layout_ids.find(layout);
+    if (known != part.layout_ids.end()) entry.set_layout_id(known->second);
+    const bool in_this_file = entry.layout_id() != 0 && part.ring.Fits(entry.ByteSizeLong());
+    if (!in_this_file && layout->ByteSizeLong() <= kLargestLayout) {
+      entry.set_layout_id(absl::Uniform<uint64_t>(absl::BitGen()) | 1);
+      *entry.mutable_layout() = *layout;
+    }
+  }
+  const std::string bytes = entry.SerializeAsString();
+  if (!part.ring.Fits(bytes.size())) part.layout_ids.clear();
+  absl::Status status = part.ring.Append(bytes);
+  if (status.ok() && entry.has_layout()) part.layout_ids[layout] = entry.layout_id();
   missed_ = status.ok() ? 0 : missed_ + 1;
   return status;
+}
+
+const v1::LinkLayout* AuditRecord::LayoutOf(const v1::AuditEntry& entry) const {
+  const auto found = layouts.find(entry.layout_id());
+  return found == layouts.end() ? nullptr : &found->second;
 }
 
 absl::StatusOr<AuditRecord> ReadAudit(const std::filesystem::path& folder) {
@@ -119,6 +144,7 @@ absl::StatusOr<AuditRecord> ReadAudit(const std::filesystem::path& folder) {
         continue;
       }
       missed += entry.missed();
+      if (entry.has_layout()) record.layouts[entry.layout_id()] = entry.layout();
       record.entries.push_back(std::move(entry));
     }
     if (ring.wrapped) {

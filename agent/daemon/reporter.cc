@@ -17,8 +17,9 @@ std::string_view NameOf(const Caller& caller) {
 
 }  // namespace
 
-void Reporter::OnSent(std::string_view neighbour, const Message& message) {
-  if (audit_ != nullptr) CheckRecorded(audit_->Record(neighbour, message));
+void Reporter::OnSent(std::string_view neighbour, const Message& message,
+                      const Audit::Layout& layout) {
+  if (audit_ != nullptr) CheckRecorded(audit_->Record(neighbour, message, layout));
   if (metrics_ != nullptr) metrics_->CountSent(neighbour, message);
 }
 

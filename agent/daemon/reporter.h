@@ -21,7 +21,7 @@ class Reporter {
   Reporter(const Log* log, Audit* audit, Metrics* metrics)
       : log_(log), audit_(audit), metrics_(metrics) {}
 
-  void OnSent(std::string_view neighbour, const Message& message);
+  void OnSent(std::string_view neighbour, const Message& message, const Audit::Layout& layout);
   void OnFinished(const GrpcServer::FinishedCall& call);
 
  private:

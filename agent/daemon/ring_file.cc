@@ -103,11 +103,15 @@ absl::Status RingFile::StartSegment(int number) {
   return absl::OkStatus();
 }
 
+bool RingFile::Fits(size_t entry_bytes) const {
+  return size_ + sizeof(Header) + entry_bytes <= segment_capacity_;
+}
+
 absl::Status RingFile::Append(std::string_view entry) {
   const Header header = HeaderOf(entry);
   std::string bytes(reinterpret_cast<const char*>(&header), sizeof(header));
   bytes += entry;
-  if (size_ + bytes.size() > segment_capacity_) SEPSET_RETURN_IF_ERROR(StartSegment(segment_ + 1));
+  if (!Fits(entry.size())) SEPSET_RETURN_IF_ERROR(StartSegment(segment_ + 1));
   if (WriteAt(file_, size_, bytes)) {
     size_ += bytes.size();
     return absl::OkStatus();

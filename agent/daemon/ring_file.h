@@ -28,6 +28,8 @@ class RingFile {
   // it.
   static absl::StatusOr<RingFile> Open(const std::filesystem::path& stem, size_t capacity);
 
+  // Whether an entry of this size would go into the same file as the last, and be dropped with it.
+  bool Fits(size_t entry_bytes) const;
   // `entry` must not be empty.
   absl::Status Append(std::string_view entry);
 

@@ -24,6 +24,9 @@ Subnet::Subnet(Structure structure, double expected_cases)
   for (int link = 0; link < neighbourhood().size(); ++link) {
     linkage_trees_.push_back(BuildLinkageTree(chordal, neighbourhood().link(link).shared()));
   }
+  if (neighbourhood().options().on_sent) {
+    structure_.neighbourhood = neighbourhood().WithLinkages(linkage_trees_);
+  }
 }
 
 double Subnet::belief_entries() const {

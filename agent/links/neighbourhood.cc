@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "agent/links/gate.h"
+#include "agent/links/link_layout.h"
 
 namespace sepset {
 
@@ -54,7 +55,22 @@ absl::Status Neighbourhood::AddLinks() {
     }
   }
   SortByName(model_, shared_);
+  layouts_.resize(size());
+  if (configuration_.has_sensing() && options_.on_sent) {
+    // Every link of a field shares the events, which are one table.
+    const JunctionTree::Clique events = {.nodes = shared_};
+    layouts_.assign(size(), LayoutOf(model_, shared_, {&events, 1}));
+  }
   return absl::OkStatus();
+}
+
+std::shared_ptr<const Neighbourhood> Neighbourhood::WithLinkages(
+    std::span<const JunctionTree> trees) const {
+  auto copy = std::make_shared<Neighbourhood>(*this);
+  for (int link = 0; link < size(); ++link) {
+    copy->layouts_[link] = LayoutOf(model_, links_[link].shared(), trees[link].cliques);
+  }
+  return copy;
 }
 
 int Neighbourhood::LinkTo(std::string_view neighbour) const {
@@ -72,7 +88,9 @@ std::vector<int> Neighbourhood::LinksBut(int excluded) const {
 
 absl::Status Neighbourhood::LetOut(const Link& link, const Message& message) const {
   SEPSET_RETURN_IF_ERROR(PassGate(link, message, &model_));
-  if (options_.on_sent) options_.on_sent(link.neighbour(), message);
+  if (options_.on_sent) {
+    options_.on_sent(link.neighbour(), message, layouts_[LinkTo(link.neighbour())]);
+  }
   return absl::OkStatus();
 }
 

@@ -5,11 +5,13 @@
 #include <absl/functional/function_ref.h>
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "agent/links/link.h"
 #include "agent/options.h"
+#include "common/graph/junction_tree.h"
 #include "common/rpc/router.h"
 #include "sepset/v1/control.pb.h"
 
@@ -31,6 +33,9 @@ class Neighbourhood {
   // variable is private or does not exist. `model` and `options` must outlive the result.
   static absl::StatusOr<std::shared_ptr<const Neighbourhood>> Create(
       const Model& model, const AgentOptions& options, const v1::ConfigureRequest& configuration);
+
+  // A copy that tells `on_sent` the layout of each link's beliefs.
+  std::shared_ptr<const Neighbourhood> WithLinkages(std::span<const JunctionTree> trees) const;
 
   const Model& model() const { return model_; }
   const AgentOptions& options() const { return options_; }
@@ -78,6 +83,7 @@ class Neighbourhood {
   const AgentOptions& options_;
   v1::ConfigureRequest configuration_;
   std::vector<Link> links_;
+  std::vector<std::shared_ptr<const v1::LinkLayout>> layouts_;  // For each link; null if unknown.
   absl::flat_hash_map<std::string, int> link_to_;
   std::vector<std::vector<int>> links_of_;
   std::vector<VariableId> shared_;
