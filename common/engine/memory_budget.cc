@@ -39,8 +39,7 @@ absl::Status MemoryBudget::CheckLocked(const Needs& needs) const {
   if (bytes <= capacity_) return absl::OkStatus();
   return ResourceExhausted(
       "the tables need about {:.4g} MB of memory{}, and the limit is {:.4g} MB", bytes / kMegabyte,
-      kept_ <= needs.kept ? "" : " together with those of the compilation in use",
-      limit_ / kMegabyte);
+      admitted_.empty() ? "" : " together with those that are still in use", limit_ / kMegabyte);
 }
 
 absl::Status MemoryBudget::Check(const Needs& needs) const {

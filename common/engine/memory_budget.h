@@ -55,7 +55,6 @@ class MemoryBudget {
   absl::StatusOr<Claim> Admit(const Needs& needs);
   // While this is set, Admit refuses nothing. A call that can never fit then runs alone.
   void set_lenient(bool lenient) { lenient_ = lenient; }
-  bool lenient() const { return lenient_; }
 
   // Whoever asks for more than there can be is given all that there is.
   [[nodiscard]] Claim Reserve(double bytes);

@@ -345,17 +345,18 @@ class Compiler {
   std::vector<bool> packed_;  // For each edge.
 };
 
-// Refuses what cannot fit before any weight is allocated. A refusal gives all that would be needed.
+// Refuses what cannot fit before any weight is allocated.
 absl::Status CheckEstimate(const Problem& problem, const Compiler& compiler,
                            const Compiler::Estimate& estimate, const MemoryBudget& budget) {
   const double limit = budget.limit_bytes();
   if (!estimate.addressable) return TooLarge(estimate.bytes(), limit);
-  MemoryBudget::Needs needs = {.kept = estimate.kept_bytes, .reserved = problem.reserved_bytes};
-  if (estimate.bytes() <= limit && (budget.lenient() || budget.Check(needs).ok())) {
+  if (estimate.bytes() <= limit && estimate.kept_bytes <= budget.unkept_bytes()) {
     return absl::OkStatus();
   }
-  needs.leased = std::max(estimate.session_bytes, compiler.EstimateWideBytes());
-  SEPSET_RETURN_IF_ERROR(budget.Check(needs));
+  SEPSET_RETURN_IF_ERROR(
+      budget.Check({.kept = estimate.kept_bytes,
+                    .reserved = problem.reserved_bytes,
+                    .leased = std::max(estimate.session_bytes, compiler.EstimateWideBytes())}));
   return TooLarge(estimate.bytes(), limit);  // The margin is not for tables.
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <functional>
+#include <numeric>
 #include <random>
 #include <thread>
 
@@ -80,7 +81,7 @@ TEST(MemoryBudget, AdmitsEnginesWhosePlansLeaveRoomForTheLargestCall) {
   MemoryBudget::Claim first = Value(budget.Admit({.kept = 20, .reserved = 10, .leased = 40}));
   EXPECT_OK(budget.Check({.kept = 20, .reserved = 20, .leased = 5}));
   EXPECT_THAT(Error(budget.Admit({.kept = 10, .leased = 61})),
-              ::testing::HasSubstr("compilation in use"));
+              ::testing::HasSubstr("still in use"));
   first.reset();
   EXPECT_OK(budget.Check({.kept = 50}));
   EXPECT_FALSE(budget.Check({.kept = 51}).ok()) << "it could never be replaced";
@@ -171,6 +172,20 @@ TEST(EngineUnderALimit, AnswersWhileAnotherIsCompiledBesideIt) {
     });
     EXPECT_LE(budget->peak_bytes(), limit);
   }
+}
+
+TEST(EngineUnderALimit, CanBeCompiledAgainWhenItsLinkIsMostOfIt) {
+  Subnet subnet(std::vector<int>(12, 2));
+  std::vector<VariableId> all(12);
+  std::iota(all.begin(), all.end(), 0);
+  for (const VariableId a : all) {
+    for (VariableId b = 0; b < a; ++b) subnet.AddFactor({a, b}, {1, 2, 3, 4});
+  }
+  subnet.Connect({all});
+  const auto budget =
+      std::make_shared<MemoryBudget>(LeastLimit(subnet.problem), /*margin_bytes=*/0);
+  const std::unique_ptr<Engine> in_use = Value(Engine::Compile(subnet.problem, budget));
+  EXPECT_OK(Engine::Compile(subnet.problem, budget));
 }
 
 TEST(EngineUnderALimit, StillAnswersIfItWasAdmittedWithoutRoom) {
