@@ -1,4 +1,5 @@
 #include <absl/strings/str_join.h>
+#include <absl/time/clock.h>
 
 #include <set>
 
@@ -12,14 +13,19 @@ namespace sepset {
 namespace {
 
 // The fingerprint is for parties to compare by another route than the one the file came by.
-absl::Status AddCertificate(const std::filesystem::path& file, Table& table) {
-  if (file.empty()) return absl::OkStatus();
-  SEPSET_ASSIGN_OR_RETURN(const std::string pem, LoadCertificate(file));
-  SEPSET_ASSIGN_OR_RETURN(const CertificateInfo info, InspectCertificate(pem));
-  table.AddRow({"  certificate",
-                fmt::format("{}, valid until {}", info.name,
-                            absl::FormatTime("%Y-%m-%d", info.expiry, absl::UTCTimeZone()))});
-  table.AddRow({"  SHA-256", info.fingerprint});
+absl::Status AddCertificates(const AgentConfig::Pinned& files, Table& table) {
+  for (const std::filesystem::path& file : files) {
+    if (file.empty()) continue;
+    SEPSET_ASSIGN_OR_RETURN(const std::vector<std::string> pems, LoadCertificates(file));
+    for (const std::string& pem : pems) {
+      SEPSET_ASSIGN_OR_RETURN(const CertificateInfo info, InspectCertificate(pem));
+      table.AddRow({"  certificate",
+                    fmt::format("{}, {} {}", info.name,
+                                info.expiry < absl::Now() ? "expired on" : "valid until",
+                                absl::FormatTime("%Y-%m-%d", info.expiry, absl::UTCTimeZone()))});
+      table.AddRow({"  SHA-256", info.fingerprint});
+    }
+  }
   return absl::OkStatus();
 }
 
@@ -39,7 +45,7 @@ absl::StatusOr<std::string> Summary(const AgentConfig& config, const Model& mode
   }
   Table table({{""}, {""}});
   table.AddRow({"agent " + config.name, "listens on " + config.listen});
-  SEPSET_RETURN_IF_ERROR(AddCertificate(config.certificate, table));
+  SEPSET_RETURN_IF_ERROR(AddCertificates({config.certificate}, table));
   table.AddRow(
       {"  model", fmt::format("a {}; variables: {} private, {} shared",
                               model.kind == Model::Kind::kNetwork ? "network" : "bare graph",
@@ -53,18 +59,18 @@ absl::StatusOr<std::string> Summary(const AgentConfig& config, const Model& mode
   }
   table.AddRow(
       {"coordinator", "may learn the phase, the health, and errors about shared variables"});
-  SEPSET_RETURN_IF_ERROR(AddCertificate(config.coordinator_certificate, table));
+  SEPSET_RETURN_IF_ERROR(AddCertificates(config.coordinator_certificates, table));
   for (const auto& [name, neighbour] : config.neighbours) {
     table.AddRow(
         {"neighbour " + name,
          "may learn about " +
              (neighbour.shared.empty() ? "no variable" : absl::StrJoin(neighbour.shared, ", "))});
     table.AddRow({"  address", neighbour.address});
-    SEPSET_RETURN_IF_ERROR(AddCertificate(neighbour.certificate, table));
+    SEPSET_RETURN_IF_ERROR(AddCertificates(neighbour.certificates, table));
   }
   if (!config.owner.listen.empty()) {
     table.AddRow({"owner", "may learn everything, over the network at " + config.owner.listen});
-    SEPSET_RETURN_IF_ERROR(AddCertificate(config.owner.certificate, table));
+    SEPSET_RETURN_IF_ERROR(AddCertificates(config.owner.certificates, table));
   }
   return table.ToString();
 }

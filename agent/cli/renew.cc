@@ -53,10 +53,12 @@ absl::Status Renew(const ConfigFlags& flags) {
   SEPSET_RETURN_IF_ERROR(ReplaceIdentity(config, identity));
   Print(fmt::format(
       "Wrote {} and {}, with SHA-256 {}\n"
-      "A running agent goes on with the old key. Next:\n"
-      "  1. Give the certificate to the integrator and to each neighbour.\n"
-      "  2. Restart the agent. Each neighbour restarts its own, once it has the certificate.\n"
-      "  3. Remove the old pair, whose names now end in .old.\n",
+      "A running agent goes on with the old key until it is reloaded or restarted. Next:\n"
+      "  1. Give the certificate to the integrator and to each neighbour. Each pins it beside the\n"
+      "     old one, as in `certificate: [old.crt, new.crt]`, and each neighbour reloads its "
+      "agent.\n"
+      "  2. Reload this agent, with SIGHUP or `systemctl reload sepset-agent`.\n"
+      "  3. Have the others remove the old certificate, and remove the two files ending in .old.\n",
       config.key.string(), config.certificate.string(), info.fingerprint));
   return absl::OkStatus();
 }

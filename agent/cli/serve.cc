@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <semaphore.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,23 +15,38 @@
 namespace sepset {
 namespace {
 
-constexpr absl::Duration kShutdownPatience = absl::Seconds(2);
+constexpr unsigned kShutdownPatienceSeconds = 2;
 
 struct ServeFlags : ConfigFlags {
   int ready_fd = -1;
 };
 
 std::atomic<bool> has_sockets = false;
-sem_t stop_requested;
+std::atomic<bool> stop_requested = false;
+std::atomic<bool> reload_requested = false;
+std::atomic<bool> reloading = false;
+sem_t signalled;
 
 void OnStopSignal(int /*signal*/) {
   if (!has_sockets) _exit(0);
-  sem_post(&stop_requested);
+  stop_requested = true;
+  // A reload may be in the middle of a long computation.
+  if (reloading) {
+    std::signal(SIGALRM, [](int /*signal*/) { _exit(0); });
+    alarm(kShutdownPatienceSeconds);
+  }
+  sem_post(&signalled);
+}
+
+void OnReloadSignal(int /*signal*/) {
+  reload_requested = true;
+  sem_post(&signalled);
 }
 
 void HandleSignals() {
-  sem_init(&stop_requested, 0, 0);
+  sem_init(&signalled, 0, 0);
   for (const int signal : {SIGTERM, SIGINT}) std::signal(signal, OnStopSignal);
+  std::signal(SIGHUP, OnReloadSignal);
   // A closed log or a limit on file size is a write that fails, and no reason to die.
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
 }
@@ -51,17 +67,30 @@ void Announce(int descriptor, const absl::Status& status) {
   if (descriptor > STDERR_FILENO) close(descriptor);
 }
 
+void ReloadUntilStopped(const ServeFlags& flags, Daemon& daemon) {
+  while (!stop_requested) {
+    if (sem_wait(&signalled) != 0) continue;
+    reloading = true;
+    if (!stop_requested && reload_requested.exchange(false)) daemon.Reload(flags.Read());
+    reloading = false;
+  }
+}
+
 absl::Status Serve(const ServeFlags& flags) {
   // Were it closed, the number could be that of the store by the time the line is written.
   if (flags.ready_fd >= 0 && fcntl(flags.ready_fd, F_GETFD) < 0) {
     return InvalidArgument("--ready-fd {} is not an open descriptor", flags.ready_fd);
   }
+  // A core dump would hold the model and the key. A limit on its size is not enough, since the
+  // kernel ignores that where dumps go to a program.
+  if (prctl(PR_SET_DUMPABLE, 0) != 0)
+    return Internal("cannot forbid core dumps: {}", SystemError());
   HandleSignals();
   const absl::StatusOr<std::unique_ptr<Daemon>> daemon = StartDaemon(flags);
   if (flags.ready_fd >= 0) Announce(flags.ready_fd, daemon.status());
   SEPSET_RETURN_IF_ERROR(daemon.status());
-  while (sem_wait(&stop_requested) != 0) continue;
-  (*daemon)->Stop(kShutdownPatience);
+  ReloadUntilStopped(flags, **daemon);
+  (*daemon)->Stop(absl::Seconds(kShutdownPatienceSeconds));
   // Neither waits for a computation that is still running, nor spends time freeing memory.
   std::_Exit(0);
 }
@@ -71,7 +100,7 @@ absl::Status Serve(const ServeFlags& flags) {
 Command ServeCommand() {
   auto flags = std::make_shared<ServeFlags>();
   return {.name = "serve",
-          .summary = "Run the agent in the foreground, until SIGTERM or SIGINT",
+          .summary = "Run the agent in the foreground, until SIGTERM or SIGINT; SIGHUP reloads it",
           .examples = {"sepset-agent serve --config agent.yaml"},
           .options = flags->Options({{"--ready-fd", &flags->ready_fd,
                                       "Write a line to this descriptor: `ready`, or the error"}}),

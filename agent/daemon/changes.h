@@ -14,9 +14,12 @@ class Changes {
   void Notify() {
     Update([this] { ++count_; });
   }
-  // Ends every wait, now and later.
+  // Ends every wait, now and until Reopen.
   void Close() {
     Update([this] { closed_ = true; });
+  }
+  void Reopen() {
+    Update([this] { closed_ = false; });
   }
 
   uint64_t count() const {

@@ -43,6 +43,12 @@ absl::StatusOr<fs::path> ReadTlsFile(const Yaml& value, std::string_view what, b
   return fs::path();
 }
 
+absl::StatusOr<AgentConfig::Pinned> ReadPinned(const Yaml& value, std::string_view what, bool tcp) {
+  if (value.present()) return ReadPinnedFiles(value);
+  SEPSET_RETURN_IF_ERROR(ReadTlsFile(value, what, tcp).status());
+  return AgentConfig::Pinned();
+}
+
 absl::StatusOr<std::string> ReadTcpAddress(const Yaml& value) {
   SEPSET_ASSIGN_OR_RETURN(std::string address, value.Address());
   if (!IsTcp(address)) return value.Error("expected HOST:PORT, not a Unix socket");
@@ -75,9 +81,9 @@ absl::Status ReadNeighbours(const Yaml& section, AgentConfig& config) {
     AgentConfig::Neighbour& neighbour = config.neighbours[name];
     SEPSET_ASSIGN_OR_RETURN(neighbour.address, entry["address"].Address());
     SEPSET_ASSIGN_OR_RETURN(
-        neighbour.certificate,
-        ReadTlsFile(entry["certificate"], fmt::format("the certificate of {}", name),
-                    IsTcp(config.listen) || IsTcp(neighbour.address)));
+        neighbour.certificates,
+        ReadPinned(entry["certificate"], fmt::format("the certificate of {}", name),
+                   IsTcp(config.listen) || IsTcp(neighbour.address)));
     if (!entry["shared"].present()) {
       return entry.Error("{} needs \"shared\", the variables that it may learn about", name);
     }
@@ -115,8 +121,8 @@ absl::Status ReadOwner(const Yaml& section, const fs::path& folder, AgentConfig&
     SEPSET_ASSIGN_OR_RETURN(owner.listen, ReadTcpAddress(section["listen"]));
   }
   SEPSET_ASSIGN_OR_RETURN(
-      owner.certificate,
-      ReadTlsFile(section["certificate"], "the owner's certificate", IsTcp(owner.listen)));
+      owner.certificates,
+      ReadPinned(section["certificate"], "the owner's certificate", IsTcp(owner.listen)));
   return absl::OkStatus();
 }
 
@@ -131,9 +137,9 @@ absl::Status ReadIdentities(const Yaml& file, AgentConfig& config) {
     return file.Error("give both \"key\" and \"certificate\", or neither");
   }
   SEPSET_RETURN_IF_ERROR(file["coordinator"].CheckKeys({"certificate"}));
-  SEPSET_ASSIGN_OR_RETURN(config.coordinator_certificate,
-                          ReadTlsFile(file["coordinator"]["certificate"],
-                                      "the coordinator's certificate", IsTcp(config.listen)));
+  SEPSET_ASSIGN_OR_RETURN(config.coordinator_certificates,
+                          ReadPinned(file["coordinator"]["certificate"],
+                                     "the coordinator's certificate", IsTcp(config.listen)));
   return absl::OkStatus();
 }
 

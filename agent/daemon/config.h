@@ -15,17 +15,20 @@ namespace sepset {
 // An address is "HOST:PORT" or "unix:PATH". Keys and certificates are needed only for TCP, and an
 // empty path means none. Once read, every path is absolute.
 struct AgentConfig {
+  // The files of the certificates that a party may present. It has two while it renews.
+  using Pinned = std::vector<std::filesystem::path>;
+
   struct Neighbour {
     std::string address;
-    std::filesystem::path certificate;
+    Pinned certificates;
     std::vector<std::string> shared;
 
     bool operator==(const Neighbour&) const = default;
   };
   struct Owner {
     std::filesystem::path socket;
-    std::string listen;                 // A further listener, on TCP. Empty means none.
-    std::filesystem::path certificate;  // Of the one client that may use it.
+    std::string listen;   // A further listener, on TCP. Empty means none.
+    Pinned certificates;  // Of the one client that may use it.
   };
   struct Log {
     std::string level = "info";   // debug, info, warning, error or off.
@@ -37,7 +40,7 @@ struct AgentConfig {
   std::string listen;  // For the neighbours and the coordinator.
   std::filesystem::path key;
   std::filesystem::path certificate;
-  std::filesystem::path coordinator_certificate;
+  Pinned coordinator_certificates;
   std::map<std::string, Neighbour> neighbours;
   Policy::Consent consent;
   std::vector<std::string> events;  // That it may interpret sensors for.

@@ -16,7 +16,7 @@ struct Credentials {
   Endpoints neighbours;
   std::vector<GrpcServer::Pin> public_pins;
   std::vector<GrpcServer::Pin> owner_pins;
-  // Other parties' certificates that are not valid now. Each cuts off that party alone.
+  // One for each other party that has no certificate that is valid now, and so is cut off.
   std::vector<std::string> warnings;
 };
 

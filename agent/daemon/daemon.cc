@@ -1,16 +1,23 @@
 #include "agent/daemon/daemon.h"
 
+#include <absl/hash/hash.h>
+
+#include <fstream>
 #include <future>
-#include <map>
 #include <mutex>
 #include <optional>
+#include <shared_mutex>
 
 #include "agent/agent.h"
 #include "agent/daemon/changes.h"
 #include "agent/daemon/credentials.h"
+#include "agent/daemon/current_agent.h"
+#include "agent/daemon/listeners.h"
 #include "agent/daemon/reporter.h"
 #include "agent/daemon/sqlite_store.h"
 #include "agent/daemon/watch.h"
+#include "agent/daemon/workers.h"
+#include "agent/memory_store.h"
 #include "common/base/clock.h"
 #include "common/base/threads.h"
 #include "common/model/read_model.h"
@@ -20,98 +27,210 @@ namespace {
 
 using Role = Caller::Role;
 
-constexpr std::chrono::seconds kMaintenancePeriod(1);
-constexpr absl::Duration kMaintenanceTimeout = absl::Seconds(30);
 // Lets a call that is nearly done, such as an observation being flushed, send its answer.
 constexpr absl::Duration kShutdownGrace = absl::Milliseconds(200);
+// Before an agent is replaced, its calls get this long to finish. Those that wait for a neighbour
+// are then ended, and one that outlasts the second limit has the reload refused.
+constexpr absl::Duration kReloadGrace = absl::Seconds(2);
+constexpr absl::Duration kReloadPatience = absl::Seconds(30);
+
+// Changes with the model's file, and with every setting that an Agent is made from. A reload that
+// leaves it alone keeps the Agent, and so disturbs no compilation, batch or answer.
+size_t DigestOfAgentInputs(AgentConfig config) {
+  size_t digest = 0;
+  if (std::error_code ignored; std::filesystem::is_regular_file(config.model, ignored)) {
+    std::ifstream file(config.model, std::ios::binary);
+    std::string block(1 << 16, '\0');
+    while (file.read(block.data(), block.size()).gcount() > 0) {
+      digest = absl::HashOf(digest, std::string_view(block.data(), file.gcount()));
+    }
+  }
+  config.listen = config.metrics = "";
+  config.key = config.certificate = "";
+  config.coordinator_certificates = {};
+  config.owner = {};
+  config.log = {};
+  for (auto& [name, neighbour] : config.neighbours) neighbour = {.shared = neighbour.shared};
+  return absl::HashOf(digest, ToYaml(config));
+}
+
+absl::StatusOr<Model> ReadModelFor(const AgentConfig& config) {
+  SEPSET_ASSIGN_OR_RETURN(Model model, ReadModel(config.model));
+  SEPSET_RETURN_IF_ERROR(CheckPolicy(PolicyOf(config), model));
+  return model;
+}
+
+// For the log, in place of an error that may quote the config or the model.
+absl::Status ReferToCheck(std::string_view fault) {
+  return InvalidArgument("{}; `sepset-agent check` gives the cause", fault);
+}
 
 class GrpcDaemon : public Daemon {
  public:
-  explicit GrpcDaemon(const AgentConfig& config) : config_(config), log_(config.name, config.log) {
-    for (const auto& [name, neighbour] : config.neighbours) due_.try_emplace(name);
-    if (config.threads > 0) thread_limit_.emplace(config.threads);
-  }
+  explicit GrpcDaemon(const AgentConfig& config) : config_(config), log_(config.name, config.log) {}
 
   ~GrpcDaemon() override {
     BeginStopping();
-    for (const std::future<void>& task : tasks_) task.wait();
+    for (const std::future<void>& listener : stopping_listeners_) listener.wait();
+    if (workers_) workers_->AwaitStop(absl::InfiniteFuture());
     metrics_.reset();  // A scrape calls the agent.
   }
 
   absl::Status Load() {
     SEPSET_ASSIGN_OR_RETURN(credentials_, LoadCredentials(config_));
-    for (const std::string& warning : credentials_.warnings) {
-      log_.Write(Log::Level::kWarning, "a party cannot connect", {{"cause", warning}});
-    }
-    SEPSET_ASSIGN_OR_RETURN(Model model, ReadModel(config_.model));
-    SEPSET_RETURN_IF_ERROR(CheckPolicy(PolicyOf(config_), model));
+    WarnOfCutOffParties();
+    LimitThreads(config_);
+    agent_inputs_ = DigestOfAgentInputs(config_);
+    SEPSET_ASSIGN_OR_RETURN(Model model, ReadModelFor(config_));
     if (config_.state) {
       SEPSET_ASSIGN_OR_RETURN(store_, OpenSqliteStore(*config_.state));
       SEPSET_ASSIGN_OR_RETURN(audit_, Audit::Open(*config_.state));
+    } else {
+      store_ = std::make_unique<MemoryStore>();  // To carry the evidence through a reload.
     }
-    if (!config_.metrics.empty()) metrics_ = std::make_unique<Metrics>([this] { return Status(); });
-    reporter_.emplace(&log_, audit_.get(), metrics_.get());
+    UseMetrics(nullptr);
     SEPSET_ASSIGN_OR_RETURN(
         peers_, GrpcTransport::Create({Role::kNeighbour, config_.name}, credentials_.neighbours,
                                       credentials_.identity));
-    SEPSET_ASSIGN_OR_RETURN(agent_, Agent::Create(std::move(model), Options()));
+    workers_ = NewWorkers(config_);
+    SEPSET_ASSIGN_OR_RETURN(auto agent, NewAgent(config_, std::move(model), *workers_));
+    current_.emplace(std::move(agent));
     AddRoutes();
     return absl::OkStatus();
   }
 
   absl::Status Start() override {
-    if (metrics_) SEPSET_RETURN_IF_ERROR(metrics_->Listen(config_.metrics));
-    SEPSET_RETURN_IF_ERROR(
-        Listen(config_.listen, {Role::kNeighbour, Role::kCoordinator}, credentials_.public_pins));
-    if (!config_.owner.listen.empty()) {
-      SEPSET_RETURN_IF_ERROR(Listen(config_.owner.listen, {Role::kOwner}, credentials_.owner_pins));
-    }
-    // Last, so that an agent that answers its owner is up for everyone.
-    SEPSET_RETURN_IF_ERROR(Listen("unix:" + config_.owner.socket.string(), {Role::kOwner}, {}));
-    const bool sensing = !config_.events.empty();
-    for (const auto& entry : due_) {
-      if (sensing) Spawn([this, &entry] { SendUntilStopped(entry.first, entry.second); });
-    }
-    if (store_ || config_.live || sensing) {
-      // Apart, so that waiting for a dead neighbour holds up no news for the others.
-      Spawn([this] { PublishUntilStopped(); });
-      Spawn([this] { MaintainUntilStopped(); });
-    }
+    SEPSET_RETURN_IF_ERROR(Connect(config_, credentials_));
+    workers_->Start(current_->agent());
     return absl::OkStatus();
   }
 
+  void Reload(const absl::StatusOr<AgentConfig>& config) override {
+    const absl::Status status =
+        config.ok() ? TryReload(*config) : ReferToCheck("the config cannot be read");
+    if (status.ok()) return log_.Write(Log::Level::kInfo, "reloaded");
+    log_.Write(Log::Level::kError, "reload refused", {{"cause", MessageOf(status)}});
+  }
+
   void Stop(absl::Duration patience) override {
-    const auto deadline = std::chrono::steady_clock::now() + absl::ToChronoMilliseconds(patience);
+    const absl::Time deadline = SteadyNow() + patience;
     BeginStopping();
-    for (const std::future<void>& task : tasks_) {
-      if (task.wait_until(deadline) == std::future_status::ready) continue;
-      log_.Write(Log::Level::kWarning, "stopped in the middle of a computation");
-      return;
+    bool idle = workers_->AwaitStop(deadline);
+    for (const std::future<void>& listener : stopping_listeners_) {
+      idle &= listener.wait_for(absl::ToChronoMilliseconds(deadline - SteadyNow())) ==
+              std::future_status::ready;
     }
-    // The transport has been shut down, so all that is left to do is to store beliefs.
-    if (store_) agent_->Publish(SteadyNow() + patience).IgnoreError();
+    if (!idle) return log_.Write(Log::Level::kWarning, "stopped in the middle of a computation");
+    if (config_.state) StoreBeliefs();
     log_.Write(Log::Level::kInfo, "stopped");
   }
 
  private:
-  AgentOptions Options() {
-    return {
-        .name = config_.name,
-        .policy = PolicyOf(config_),
-        .peers = peers_.get(),
-        .store = store_.get(),
-        .memory_limit_bytes = config_.memory_limit_bytes,
-        .live = config_.live,
-        .on_sent = std::bind_front(&Reporter::OnSent, &*reporter_),
-        .on_change = [this] { changes_.Notify(); },
-        .on_due = [this](std::string_view neighbour) { due_.find(neighbour)->second.Notify(); }};
+  // The error is for the log.
+  absl::Status TryReload(const AgentConfig& config) {
+    if (config.name != config_.name || config.state != config_.state) {
+      return FailedPrecondition("\"{}\" can be changed only by a restart",
+                                config.name != config_.name ? "name" : "state");
+    }
+    SEPSET_ASSIGN_OR_RETURN(Credentials credentials, LoadCredentials(config));
+    const size_t agent_inputs = DigestOfAgentInputs(config);
+    std::optional<Model> model;
+    if (agent_inputs != agent_inputs_) {
+      absl::StatusOr<Model> read = ReadModelFor(config);
+      if (!read.ok()) return ReferToCheck("the model cannot be read, or does not fit the config");
+      model = *std::move(read);
+    }
+
+    // Connections come first, so that a withdrawn pin does not wait for a busy agent.
+    absl::Status status = Connect(config, credentials);
+    if (status.ok() && model) status = ReplaceAgent(config, *std::move(model));
+    if (!status.ok()) {
+      const absl::Status undone = Connect(config_, credentials_);
+      if (undone.ok()) return status;
+      return Internal("{}; going back failed too, so reload again or restart: {}",
+                      MessageOf(status), MessageOf(undone));
+    }
+    config_ = config;
+    credentials_ = std::move(credentials);
+    agent_inputs_ = agent_inputs;
+    log_.Configure(config_.log);
+    WarnOfCutOffParties();
+    return absl::OkStatus();
+  }
+
+  // Puts the addresses and certificates to use. Touches only what they change.
+  absl::Status Connect(const AgentConfig& config, const Credentials& credentials) {
+    SEPSET_RETURN_IF_ERROR(ServeMetrics(config.metrics));
+    SEPSET_RETURN_IF_ERROR(listeners_.Apply(config, credentials));
+    return peers_->Reconfigure(credentials.neighbours, credentials.identity);
+  }
+
+  // The new agent starts from the store, as after a restart. If it cannot, the old one goes on.
+  absl::Status ReplaceAgent(const AgentConfig& config, Model model) {
+    current_->HoldCalls(SteadyNow() + kReloadGrace);
+    workers_->RequestStop();
+    peers_->Shutdown();
+    const bool idle = current_->HoldCalls(SteadyNow() + kReloadPatience);
+    workers_->AwaitStop(absl::InfiniteFuture());
+    absl::Status status = idle ? SwapAgent(config, std::move(model))
+                               : Unavailable("the agent is busy with a long call; reload again");
+    if (!status.ok()) LimitThreads(config_);
+    peers_->Resume();
+    current_->ReleaseCalls();
+    workers_->Start(current_->agent());
+    changes_.Notify();
+    return status;
+  }
+
+  absl::Status SwapAgent(const AgentConfig& config, Model model) try {
+    StoreBeliefs();
+    LimitThreads(config);
+    std::unique_ptr<Workers> workers = NewWorkers(config);
+    SEPSET_ASSIGN_OR_RETURN(auto agent, NewAgent(config, std::move(model), *workers));
+    current_->Replace(std::move(agent));
+    workers_ = std::move(workers);
+    return absl::OkStatus();
+  } catch (const std::bad_alloc&) {
+    return ResourceExhausted("there is not enough memory to reload; restart the agent instead");
+  }
+
+  // With the transport shut down, that is all that publishing can do.
+  void StoreBeliefs() { current_->agent().Publish(absl::InfiniteFuture()).IgnoreError(); }
+
+  std::unique_ptr<Workers> NewWorkers(const AgentConfig& config) {
+    return std::make_unique<Workers>(config, std::bind_front(&GrpcDaemon::NoteMaintenance, this));
+  }
+
+  absl::StatusOr<std::unique_ptr<Agent>> NewAgent(const AgentConfig& config, Model model,
+                                                  Workers& workers) {
+    const auto on_sent = [this](std::string_view neighbour, const Message& message) {
+      const std::shared_lock lock(reporter_mutex_);
+      reporter_->OnSent(neighbour, message);
+    };
+    const auto on_change = [this, &workers] {
+      changes_.Notify();
+      workers.OnChange();
+    };
+    return Agent::Create(std::move(model), {.name = config.name,
+                                            .policy = PolicyOf(config),
+                                            .peers = peers_.get(),
+                                            .store = store_.get(),
+                                            .memory_limit_bytes = config.memory_limit_bytes,
+                                            .live = config.live,
+                                            .on_sent = on_sent,
+                                            .on_change = on_change,
+                                            .on_due = std::bind_front(&Workers::OnDue, &workers)});
+  }
+
+  void LimitThreads(const AgentConfig& config) {
+    thread_limit_.reset();
+    if (config.threads > 0) thread_limit_.emplace(config.threads);
   }
 
   void AddRoutes() {
-    agent_->AddRoutes(agent_routes_);
-    routes_ = agent_routes_;
+    routes_ = current_->routes();
     routes_.AddStream<v1::WatchRequest>([this](const CallContext& context, ServerStream& stream) {
-      return ServeWatch(agent_routes_, changes_, context, stream);
+      return ServeWatch(current_->routes(), changes_, context, stream);
     });
     routes_.AddUnary<v1::GetHealthRequest, v1::GetHealthResponse>(
         [this](const CallContext&, const v1::GetHealthRequest&, v1::GetHealthResponse* health) {
@@ -125,60 +244,38 @@ class GrpcDaemon : public Daemon {
   // What the coordinator would be told. GetStatus never fails.
   v1::GetStatusResponse Status() const {
     v1::GetStatusResponse status;
-    agent_routes_.Dispatch({{Role::kCoordinator}}, v1::GetStatusRequest(), &status).IgnoreError();
+    routes_.Dispatch({{Role::kCoordinator}}, v1::GetStatusRequest(), &status).IgnoreError();
     return status;
   }
 
-  absl::Status Listen(const std::string& address, const std::vector<Role>& roles,
-                      const std::vector<GrpcServer::Pin>& pins) {
-    SEPSET_ASSIGN_OR_RETURN(std::unique_ptr<GrpcServer> server,
-                            GrpcServer::Start(routes_, {.address = address,
-                                                        .roles = roles,
-                                                        .identity = credentials_.identity,
-                                                        .pins = pins,
-                                                        .on_finished = std::bind_front(
-                                                            &Reporter::OnFinished, &*reporter_)}));
-    log_.Write(Log::Level::kInfo, "listening",
-               {{"for", roles.front() == Role::kOwner ? "owner" : "neighbours"},
-                {"address", server->address()}});
-    servers_.push_back(std::move(server));
+  absl::Status ServeMetrics(const std::string& address) {
+    if (address == metrics_address_) return absl::OkStatus();
+    UseMetrics(nullptr);
+    metrics_address_.clear();
+    if (address.empty()) return absl::OkStatus();
+    auto metrics = std::make_unique<Metrics>([this] { return Status(); });
+    SEPSET_RETURN_IF_ERROR(metrics->Listen(address));
+    UseMetrics(std::move(metrics));
+    metrics_address_ = address;
     return absl::OkStatus();
   }
 
-  // An exception would end its thread, and the work, for good.
-  absl::Status Attempt(absl::Status (Agent::*work)(absl::Time)) try {
-    return std::invoke(work, *agent_, SteadyNow() + kMaintenanceTimeout);
-  } catch (const std::exception& exception) {
-    return Internal("failed unexpectedly: {}", exception.what());
+  // The old metrics end outside the lock, since that waits for a scrape.
+  void UseMetrics(std::unique_ptr<Metrics> metrics) {
+    const std::lock_guard lock(reporter_mutex_);
+    reporter_.emplace(&log_, audit_.get(), metrics.get());
+    metrics_.swap(metrics);
   }
 
-  void PublishUntilStopped() {
-    for (uint64_t seen = 0; !changes_.closed();) {
-      if (!changes_.Wait(seen, kMaintenancePeriod)) continue;
-      seen = changes_.count();
-      Attempt(&Agent::Publish).IgnoreError();  // Maintain tries again, and reports.
+  void OnFinished(const GrpcServer::FinishedCall& call) {
+    const std::shared_lock lock(reporter_mutex_);
+    reporter_->OnFinished(call);
+  }
+
+  void WarnOfCutOffParties() const {
+    for (const std::string& warning : credentials_.warnings) {
+      log_.Write(Log::Level::kWarning, "a party cannot connect", {{"cause", warning}});
     }
-  }
-
-  void MaintainUntilStopped() {
-    while (!changes_.closed()) {
-      const absl::Status status = Attempt(&Agent::Maintain);
-      if (changes_.closed()) return;
-      NoteMaintenance(MessageOf(status));
-      changes_.Sleep(kMaintenancePeriod);
-    }
-  }
-
-  void SendUntilStopped(const std::string& neighbour, const Changes& due) {
-    while (!due.closed()) try {
-        const uint64_t seen = due.count();
-        const absl::Time next = agent_->Send(neighbour, SteadyNow() + kMaintenanceTimeout);
-        const absl::Duration pause = std::clamp(next - absl::Now(), {}, absl::Hours(1));
-        due.Wait(seen, absl::ToChronoMilliseconds(absl::Ceil(pause, absl::Milliseconds(1))));
-      } catch (const std::exception& exception) {
-        NoteMaintenance(fmt::format("failed unexpectedly: {}", exception.what()));
-        due.Sleep(kMaintenancePeriod);
-      }
   }
 
   // A failure that lasts is logged once.
@@ -189,37 +286,32 @@ class GrpcDaemon : public Daemon {
                failure.empty() ? "recovered" : "will try again", {{"error", failure}});
   }
 
-  void Spawn(std::function<void()> task) {
-    tasks_.push_back(std::async(std::launch::async, std::move(task)));
-  }
-
-  // The servers stop side by side, so that a busy one leaves no other's socket behind.
   void BeginStopping() {
     if (changes_.closed()) return;
     changes_.Close();
-    for (auto& [neighbour, due] : due_) due.Close();
+    if (workers_) workers_->RequestStop();
     if (peers_) peers_->Shutdown();
-    for (const std::unique_ptr<GrpcServer>& server : servers_) {
-      Spawn([&server] { server->Shutdown(kShutdownGrace); });
-    }
+    stopping_listeners_ = listeners_.Shutdown(kShutdownGrace);
   }
 
-  const AgentConfig config_;
-  const Log log_;
-  std::optional<ThreadLimit> thread_limit_;
+  AgentConfig config_;
   Credentials credentials_;
-  Changes changes_;
-  std::map<std::string, Changes, std::less<>> due_;  // By neighbour, to wake its sender alone.
+  size_t agent_inputs_ = 0;
+  Log log_;
+  std::optional<ThreadLimit> thread_limit_;
+  Changes changes_;  // Wakes the watches.
   std::unique_ptr<Store> store_;
   std::unique_ptr<Audit> audit_;
+  std::string metrics_address_;
   std::unique_ptr<Metrics> metrics_;
+  std::shared_mutex reporter_mutex_;
   std::optional<Reporter> reporter_;
   std::unique_ptr<GrpcTransport> peers_;
-  std::unique_ptr<Agent> agent_;
-  Router agent_routes_;
+  std::unique_ptr<Workers> workers_;
+  std::optional<CurrentAgent> current_;
   Router routes_;  // The agent's, and the daemon's own.
-  std::vector<std::unique_ptr<GrpcServer>> servers_;
-  std::vector<std::future<void>> tasks_;
+  Listeners listeners_{&routes_, &log_, std::bind_front(&GrpcDaemon::OnFinished, this)};
+  std::vector<std::future<void>> stopping_listeners_;
 
   std::mutex mutex_;
   std::string maintenance_failure_;

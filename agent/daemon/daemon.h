@@ -1,4 +1,4 @@
-// An agent with its sockets, its store and its thread.
+// An agent with its sockets, its store and its threads.
 #pragma once
 
 #include <absl/time/time.h>
@@ -9,6 +9,7 @@
 
 namespace sepset {
 
+// For one thread.
 class Daemon {
  public:
   // Reads the certificates, the model and the store. The process may end at any point in this.
@@ -18,6 +19,10 @@ class Daemon {
 
   // Returns once every listener is up.
   virtual absl::Status Start() = 0;
+
+  // Takes up `config`, as just read, and the files that it names. If any of that is bad, it logs
+  // the refusal and goes on as it was. Evidence, the compilation and open streams are kept.
+  virtual void Reload(const absl::StatusOr<AgentConfig>& config) = 0;
 
   // Stops listening, ends the calls in flight, and stores the beliefs heard. Gives up on a
   // computation that outlasts `patience`; nothing acknowledged is lost if the process exits all the

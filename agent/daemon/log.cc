@@ -19,8 +19,13 @@ spdlog::level::level_enum SpdlogLevel(Log::Level level) {
 
 Log::Log(const std::string& agent, const AgentConfig::Log& options)
     : logger_(std::make_shared<spdlog::logger>(agent,
-                                               std::make_shared<spdlog::sinks::stderr_sink_mt>())),
-      json_(options.format == "json") {
+                                               std::make_shared<spdlog::sinks::stderr_sink_mt>())) {
+  Configure(options);
+}
+
+void Log::Configure(const AgentConfig::Log& options) {
+  const std::lock_guard lock(mutex_);
+  json_ = options.format == "json";
   // An agent's name needs no quoting.
   logger_->set_pattern(json_ ? R"({"time":"%Y-%m-%dT%T.%eZ","level":"%l","agent":"%n","event":%v})"
                              : "%Y-%m-%dT%T.%eZ %l %n: %v",
@@ -32,6 +37,7 @@ bool Log::Wants(Level level) const { return logger_->should_log(SpdlogLevel(leve
 
 void Log::Write(Level level, std::string_view event, Fields fields) const {
   if (!Wants(level)) return;
+  const std::lock_guard lock(mutex_);
   std::string line = json_ ? JsonString(event) : std::string(event);
   for (const auto& [key, value] : fields) {
     if (value.empty()) continue;

@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 #include <memory>
+#include <mutex>
 #include <string_view>
 #include <utility>
 
@@ -22,12 +23,15 @@ class Log {
 
   Log(const std::string& agent, const AgentConfig::Log& options);
 
+  void Configure(const AgentConfig::Log& options);
+
   bool Wants(Level level) const;
   void Write(Level level, std::string_view event, Fields fields = {}) const;
 
  private:
   std::shared_ptr<spdlog::logger> logger_;
-  bool json_;
+  mutable std::mutex mutex_;  // Keeps `json_` and the logger's pattern in step.
+  bool json_ = false;
 };
 
 }  // namespace sepset

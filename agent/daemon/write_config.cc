@@ -9,10 +9,15 @@ std::string Line(std::string_view key, const std::string& value) {
   return value.empty() ? "" : fmt::format("{}: {}\n", key, YamlScalar(value));
 }
 
+std::string PinnedLine(std::string_view key, const AgentConfig::Pinned& files) {
+  if (files.empty()) return "";
+  return fmt::format("{}: {}\n", key, YamlList({files.begin(), files.end()}));
+}
+
 std::string NeighbourLines(const std::string& name, const AgentConfig::Neighbour& neighbour) {
-  return fmt::format("  {}:\n{}{}    shared: {}\n", YamlScalar(name),
-                     Line("    address", neighbour.address),
-                     Line("    certificate", neighbour.certificate), YamlList(neighbour.shared));
+  return fmt::format(
+      "  {}:\n{}{}    shared: {}\n", YamlScalar(name), Line("    address", neighbour.address),
+      PinnedLine("    certificate", neighbour.certificates), YamlList(neighbour.shared));
 }
 
 }  // namespace
@@ -21,8 +26,8 @@ std::string ToYaml(const AgentConfig& config) {
   std::string text = Line("name", config.name) + Line("model", config.model) +
                      Line("listen", config.listen) + Line("key", config.key) +
                      Line("certificate", config.certificate);
-  if (!config.coordinator_certificate.empty()) {
-    text += "coordinator:\n" + Line("  certificate", config.coordinator_certificate);
+  if (!config.coordinator_certificates.empty()) {
+    text += "coordinator:\n" + PinnedLine("  certificate", config.coordinator_certificates);
   }
   text += "neighbours:\n";
   for (const auto& [name, neighbour] : config.neighbours) text += NeighbourLines(name, neighbour);
@@ -32,7 +37,8 @@ std::string ToYaml(const AgentConfig& config) {
       config.consent.log_evidence);
   if (!config.events.empty()) text += fmt::format("events: {}\n", YamlList(config.events));
   text += "owner:\n" + Line("  socket", config.owner.socket) +
-          Line("  listen", config.owner.listen) + Line("  certificate", config.owner.certificate);
+          Line("  listen", config.owner.listen) +
+          PinnedLine("  certificate", config.owner.certificates);
   text += Line("state", config.state.value_or("none")) + Line("metrics", config.metrics);
   text += fmt::format("live: {}\nthreads: {}\n", config.live, config.threads);
   if (config.memory_limit_bytes > 0) {
@@ -45,7 +51,7 @@ std::string ToYaml(const AgentConfig& config) {
 std::string StarterYaml(const std::string& name, const std::filesystem::path& model,
                         const std::string& listen, const std::filesystem::path& state) {
   return fmt::format(R"(# The configuration of a Sepset agent. Paths are relative to this file.
-# After a change, run `sepset-agent check` and restart the agent.
+# After a change, run `sepset-agent check` and send the agent SIGHUP.
 
 name: {quoted_name}
 model: {model}

@@ -16,8 +16,8 @@ add_custom_command(
 set_source_files_properties(${health}.cc PROPERTIES COMPILE_OPTIONS "-w;-O1")
 
 sepset_library(grpc
-  SOURCES dialler.cc doorkeeper.cc grpc_server.cc grpc_transport.cc grpc_wire.cc
-          identity.cc unix_socket.cc ${health}.cc
+  SOURCES authenticator.cc call_queue.cc dialler.cc grpc_server.cc grpc_transport.cc grpc_wire.cc
+          identity.cc liveness.cc unix_socket.cc watchdog.cc ${health}.cc
   PUBLIC sepset_rpc
   PRIVATE sepset::grpc OpenSSL::Crypto absl::cleanup absl::synchronization Threads::Threads)
 target_include_directories(sepset_grpc SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)

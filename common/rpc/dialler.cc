@@ -1,24 +1,38 @@
 #include "common/rpc/dialler.h"
 
+#include <absl/strings/str_join.h>
+
 #include <utility>
 
 namespace sepset {
 
-struct Dialler::Handshake {
-  std::mutex mutex;
-  std::string presented;  // The agent's certificate. Empty if it never got that far.
+class Dialler::Handshake {
+ public:
+  // The agent's certificate. Empty if it never got that far.
+  std::string presented() const {
+    const std::lock_guard lock(mutex_);
+    return presented_;
+  }
+  void set_presented(const std::string& pem) {
+    const std::lock_guard lock(mutex_);
+    presented_ = pem;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::string presented_;
 };
 
-absl::StatusOr<std::unique_ptr<Dialler>> Dialler::Create(const std::string& agent,
+absl::StatusOr<std::shared_ptr<Dialler>> Dialler::Create(const std::string& agent,
                                                          const Endpoint& endpoint,
                                                          const std::optional<Identity>& identity) {
-  std::unique_ptr<Dialler> dialler(new Dialler);
+  std::shared_ptr<Dialler> dialler(new Dialler);
   dialler->agent_ = agent;
-  dialler->address_text_ = endpoint.address;
+  dialler->endpoint_ = endpoint;
   SEPSET_ASSIGN_OR_RETURN(dialler->address_, ParseAddress(endpoint.address));
   if (dialler->is_unix()) return dialler;
 
-  if (endpoint.certificate_pem.empty()) {
+  if (endpoint.certificate_pems.empty()) {
     return InvalidArgument("{} is a TCP address, so the agent's certificate is needed",
                            endpoint.address);
   }
@@ -26,35 +40,71 @@ absl::StatusOr<std::unique_ptr<Dialler>> Dialler::Create(const std::string& agen
     return InvalidArgument("{} is a TCP address, so a key and certificate of our own are needed",
                            endpoint.address);
   }
-  dialler->identity_ = &*identity;
+  dialler->identity_ = *identity;
   SEPSET_ASSIGN_OR_RETURN(dialler->own_, InspectCertificate(identity->certificate_pem));
-  SEPSET_ASSIGN_OR_RETURN(dialler->pinned_, InspectCertificate(endpoint.certificate_pem));
+  for (const std::string& pem : endpoint.certificate_pems) {
+    SEPSET_ASSIGN_OR_RETURN(dialler->pinned_.emplace_back(), InspectCertificate(pem));
+  }
   return dialler;
+}
+
+bool Dialler::Matches(const Endpoint& endpoint, const std::optional<Identity>& identity) const {
+  return endpoint == endpoint_ && (is_unix() || identity == identity_);
 }
 
 absl::Status Dialler::CheckCertificates() const {
   if (is_unix()) return absl::OkStatus();
+  absl::Status pins;
+  for (const CertificateInfo& certificate : pinned_) {
+    pins = CheckValidNow(certificate, "the certificate pinned for it");
+    if (pins.ok()) break;
+  }
   absl::Status status = CheckValidNow(own_, "our own certificate");
-  status.Update(CheckValidNow(pinned_, "the certificate pinned for it"));
+  status.Update(pins);
   return status.ok() ? status : Unreachable(MessageOf(status));
+}
+
+absl::Status Dialler::CheckPinned(const std::vector<CertificateInfo>& pinned,
+                                  const std::string& pem) {
+  std::vector<std::string> fingerprints;
+  for (const CertificateInfo& certificate : pinned) {
+    if (certificate.pem == pem) return CheckValidNow(certificate, "the certificate it presented");
+    fingerprints.push_back(certificate.fingerprint);
+  }
+  SEPSET_ASSIGN_OR_RETURN(const CertificateInfo presented, InspectCertificate(pem));
+  return PermissionDenied(
+      "it presented the certificate with fingerprint {}, not the one pinned for it, {}; check the "
+      "address, or get its current certificate from its vendor",
+      presented.fingerprint, absl::StrJoin(fingerprints, " or "));
 }
 
 absl::StatusOr<Dialler::Connection> Dialler::Connect() {
   const std::lock_guard lock(mutex_);
-  if (current_.channel) return current_;
-  if (is_unix()) {
-    SEPSET_ASSIGN_OR_RETURN(current_.channel, wire::UnixChannel(address_));
-    return current_;
+  // A connection can outlast one of several pinned certificates.
+  if (pinned_.size() > 1 && current_.channel) {
+    const std::string presented = current_.handshake->presented();
+    if (!presented.empty() && !CheckPinned(pinned_, presented).ok()) current_ = {};
   }
-  current_.handshake = std::make_shared<Handshake>();
-  current_.channel = wire::TlsChannel(
-      address_, *identity_,
-      [handshake = current_.handshake, pinned = pinned_.pem](const std::string& presented) {
-        const std::lock_guard lock(handshake->mutex);
-        handshake->presented = presented;
-        return presented == pinned;
-      });
+  if (!current_.channel) {
+    SEPSET_ASSIGN_OR_RETURN(current_, Dial());
+  }
   return current_;
+}
+
+absl::StatusOr<Dialler::Connection> Dialler::Dial() const {
+  Connection connection;
+  if (is_unix()) {
+    SEPSET_ASSIGN_OR_RETURN(connection.channel, wire::UnixChannel(address_));
+    return connection;
+  }
+  connection.handshake = std::make_shared<Handshake>();
+  connection.channel = wire::TlsChannel(
+      address_, identity_,
+      [handshake = connection.handshake, pinned = pinned_](const std::string& presented) {
+        handshake->set_presented(presented);
+        return CheckPinned(pinned, presented).ok();
+      });
+  return connection;
 }
 
 void Dialler::Drop(const Connection& connection) {
@@ -64,15 +114,10 @@ void Dialler::Drop(const Connection& connection) {
 
 absl::Status Dialler::CheckHandshake(const Connection& connection, std::string_view error) const {
   if (!connection.handshake || !error.starts_with("failed to connect")) return absl::OkStatus();
-  const std::lock_guard lock(connection.handshake->mutex);
-  const absl::StatusOr<CertificateInfo> presented =
-      InspectCertificate(connection.handshake->presented);
-  if (!presented.ok()) return absl::OkStatus();
-  if (presented->pem != pinned_.pem) {
-    return Unreachable(fmt::format(
-        "it presented the certificate with fingerprint {}, not the one pinned for it, {}; check "
-        "the address, or get its current certificate from its vendor",
-        presented->fingerprint, pinned_.fingerprint));
+  const std::string presented = connection.handshake->presented();
+  if (presented.empty()) return absl::OkStatus();
+  if (const absl::Status pinned = CheckPinned(pinned_, presented); !pinned.ok()) {
+    return Unreachable(MessageOf(pinned));
   }
   // A server gives no reason for hanging up straight after the handshake, but has only this one.
   return Unreachable(fmt::format(
@@ -82,7 +127,7 @@ absl::Status Dialler::CheckHandshake(const Connection& connection, std::string_v
 }
 
 absl::Status Dialler::Unreachable(std::string_view reason) const {
-  return Unavailable("{} cannot be reached at {}: {}", agent_, address_text_, reason);
+  return Unavailable("{} cannot be reached at {}: {}", agent_, endpoint_.address, reason);
 }
 
 }  // namespace sepset

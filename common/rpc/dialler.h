@@ -1,10 +1,12 @@
 // Keeps a channel to one agent, and explains why none can be had. Private to this folder.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/rpc/grpc_transport.h"
 #include "common/rpc/grpc_wire.h"
@@ -15,26 +17,33 @@ namespace sepset {
 // back-off, and nothing knocks at a dead agent's door between calls. Thread-safe.
 class Dialler {
  public:
-  struct Handshake;
+  class Handshake;
   struct Connection {
     std::shared_ptr<grpc::Channel> channel;
     std::shared_ptr<Handshake> handshake;  // Null on a Unix socket.
   };
 
-  // `identity` must outlive the dialler.
-  static absl::StatusOr<std::unique_ptr<Dialler>> Create(const std::string& agent,
+  static absl::StatusOr<std::shared_ptr<Dialler>> Create(const std::string& agent,
                                                          const Endpoint& endpoint,
                                                          const std::optional<Identity>& identity);
 
   const std::string& agent() const { return agent_; }
   bool is_unix() const { return address_.is_unix(); }
 
-  // Fails if our certificate or the pinned one is out of date.
+  // Whether Create would make the same dialler from these.
+  bool Matches(const Endpoint& endpoint, const std::optional<Identity>& identity) const;
+  // Says that another has taken its place, and that its connections are not to be used.
+  void Retire() { retired_ = true; }
+  bool retired() const { return retired_; }
+
+  // Fails if our certificate is out of date, or every pinned one is.
   absl::Status CheckCertificates() const;
 
   // The channel in use, or a new one. Does not block.
   absl::StatusOr<Connection> Connect();
   void Drop(const Connection& connection);
+  // A new channel, which Connect does not hand out. Does not block.
+  absl::StatusOr<Connection> Dial() const;
 
   // Fails if the connection's latest handshake shows why gRPC reported `error`.
   absl::Status CheckHandshake(const Connection& connection, std::string_view error) const;
@@ -44,12 +53,17 @@ class Dialler {
  private:
   Dialler() = default;
 
+  // Fails unless the agent may present this certificate now.
+  static absl::Status CheckPinned(const std::vector<CertificateInfo>& pinned,
+                                  const std::string& pem);
+
   std::string agent_;
-  std::string address_text_;
+  Endpoint endpoint_;
   Address address_;
-  const Identity* identity_ = nullptr;
+  Identity identity_;
   CertificateInfo own_;
-  CertificateInfo pinned_;
+  std::vector<CertificateInfo> pinned_;
+  std::atomic<bool> retired_ = false;
 
   std::mutex mutex_;
   Connection current_;

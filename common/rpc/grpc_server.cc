@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/numbers.h>
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
@@ -17,7 +18,7 @@
 #include <mutex>
 #include <utility>
 
-#include "common/rpc/doorkeeper.h"
+#include "common/rpc/authenticator.h"
 #include "common/rpc/grpc_wire.h"
 #include "common/rpc/health.pb.h"
 #include "common/rpc/unix_socket.h"
@@ -67,12 +68,14 @@ const Message* Prototype(const google::protobuf::Descriptor* type) {
 
 class Stream : public ServerStream {
  public:
-  Stream(grpc::ServerContext& context, ByteStream& stream, const std::atomic<bool>& stopping)
-      : context_(context), stream_(stream), stopping_(stopping) {}
+  // `admitted` says whether the caller still is who it was when the stream began.
+  Stream(grpc::ServerContext& context, ByteStream& stream, const std::atomic<bool>& stopping,
+         std::function<bool()> admitted)
+      : context_(context), stream_(stream), stopping_(stopping), admitted_(std::move(admitted)) {}
 
   bool Read(Message* request) override {
     Bytes bytes;
-    if (!stream_.Read(&bytes)) return false;
+    if (!stream_.Read(&bytes) || !admitted_()) return false;
     read_status_.Update(wire::Parse(&bytes, request));
     return read_status_.ok();
   }
@@ -80,10 +83,10 @@ class Stream : public ServerStream {
   bool Write(const Message& response) override {
     Bytes bytes;
     write_status_.Update(wire::Serialise(response, &bytes));
-    return write_status_.ok() && stream_.Write(bytes);
+    return write_status_.ok() && admitted_() && stream_.Write(bytes);
   }
 
-  bool cancelled() const override { return stopping_ || context_.IsCancelled(); }
+  bool cancelled() const override { return stopping_ || context_.IsCancelled() || !admitted_(); }
 
   // What ended the stream early, which its handler cannot tell from an ordinary end.
   absl::Status status() const { return read_status_.ok() ? write_status_ : read_status_; }
@@ -92,6 +95,7 @@ class Stream : public ServerStream {
   grpc::ServerContext& context_;
   ByteStream& stream_;
   const std::atomic<bool>& stopping_;
+  const std::function<bool()> admitted_;
   absl::Status read_status_;
   absl::Status write_status_;
 };
@@ -111,20 +115,39 @@ class Service : public grpc::Service {
 
 class Server : public GrpcServer {
  public:
-  Server(Options options, Address address, Doorkeeper doorkeeper)
-      : options_(std::move(options)),
-        address_(std::move(address)),
-        doorkeeper_(std::move(doorkeeper)) {}
+  Server(Options options, Address address)
+      : options_(std::move(options)), address_(std::move(address)) {}
   ~Server() override { Stop(absl::ZeroDuration()); }
 
   absl::Status Listen(const Router& router) {
+    SEPSET_RETURN_IF_ERROR(Admit(options_.pins, options_.max_concurrent_calls));
     grpc::ServerBuilder builder;
     Configure(router, builder);
     return address_.is_unix() ? ListenOnUnix(builder) : ListenOnTcp(builder);
   }
 
   const std::string& address() const override { return options_.address; }
+  bool idle() const override { return calls_ == 0; }
   void Shutdown(absl::Duration grace) override { Stop(grace); }
+
+  absl::Status Admit(const std::vector<Pin>& pins, int max_concurrent_calls) final {
+    SEPSET_ASSIGN_OR_RETURN(Authenticator authenticator,
+                            Authenticator::Create(options_.roles, pins));
+    max_calls_ = max_concurrent_calls;
+    // Reflection's calls are not counted by Serve, so their threads are bounded here.
+    quota_.SetMaxThreads(max_concurrent_calls + 4 * kSpareThreads);
+    const std::lock_guard lock(mutex_);
+    authenticator_ = std::make_shared<const Authenticator>(std::move(authenticator));
+    return absl::OkStatus();
+  }
+
+  void StopListening() override {
+    listener_.reset();
+    if (address_.is_unix() || drained_ != nullptr) return;
+    // Server::Shutdown would also wait for the calls. This returns once the port is closed.
+    drained_ = grpc_completion_queue_create_for_pluck(nullptr);
+    grpc_server_shutdown_and_notify(server_->c_server(), drained_, this);
+  }
 
  private:
   void Configure(const Router& router, grpc::ServerBuilder& builder) {
@@ -141,9 +164,7 @@ class Server : public GrpcServer {
 
     wire::ConfigureServer(builder);
     builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, kSpareThreads);
-    // Reflection's calls are not counted by Serve, so their threads are bounded here.
-    builder.SetResourceQuota(
-        grpc::ResourceQuota().SetMaxThreads(options_.max_concurrent_calls + 4 * kSpareThreads));
+    builder.SetResourceQuota(quota_);
   }
 
   absl::Status ListenOnUnix(grpc::ServerBuilder& builder) {
@@ -165,7 +186,7 @@ class Server : public GrpcServer {
                             InspectCertificate(options_.identity->certificate_pem));
     SEPSET_RETURN_IF_ERROR(CheckValidNow(own, "our own certificate"));
     const auto check = [this](const std::string& pem) {
-      const absl::Status status = doorkeeper_.FromCertificate(pem).status();
+      const absl::Status status = authenticator()->FromCertificate(pem).status();
       if (!status.ok() && options_.on_finished) options_.on_finished({"Handshake", {}, status});
       return status.ok();
     };
@@ -203,9 +224,10 @@ class Server : public GrpcServer {
   // On the wire, a stream in one direction is a stream in both.
   void AddStream(const Router::Route& route) {
     const auto handle = [this, &route](Service*, grpc::ServerContext* context, ByteStream* bytes) {
-      Stream stream(*context, *bytes, stopping_);
       const grpc::Status status =
           Serve(route, *context, /*response=*/nullptr, [&](const CallContext& call) {
+            Stream stream(*context, *bytes, stopping_,
+                          [&] { return CheckStillAdmitted(*context, call.caller).ok(); });
             const absl::Status result = route.stream(call, stream);
             return stream.status().ok() ? result : stream.status();
           });
@@ -236,14 +258,18 @@ class Server : public GrpcServer {
     const CallContext call{caller.value_or(Caller()), DeadlineOf(context, default_timeout),
                            CallIdOf(context)};
     absl::Status status = caller.status();
-    if (others >= options_.max_concurrent_calls) {
-      status = ResourceExhausted("it is at its limit of {} calls at once; try again",
-                                 options_.max_concurrent_calls);
+    // Clients send these to tell a busy agent from a frozen one.
+    const bool health_check = &route == &health_;
+    if (const int limit = max_calls_; others >= limit && !health_check) {
+      status = ResourceExhausted("it is at its limit of {} calls at once; try again", limit);
     } else if (status.ok()) {
       status = Run(handler, call);
+      if (absl::Status admitted = CheckStillAdmitted(context, call.caller); !admitted.ok()) {
+        status = std::move(admitted);
+      }
       if (!status.ok()) context.AddTrailingMetadata(wire::kAnsweredKey, "1");
     }
-    if (options_.on_finished) {
+    if (options_.on_finished && !health_check) {
       options_.on_finished({route.method->name(), call.caller, status, SteadyNow() - start,
                             status.ok() ? response : nullptr});
     }
@@ -260,15 +286,27 @@ class Server : public GrpcServer {
     return Internal("an agent failed unexpectedly");
   }
 
+  std::shared_ptr<const Authenticator> authenticator() const {
+    const std::lock_guard lock(mutex_);
+    return authenticator_;
+  }
+
+  absl::Status CheckStillAdmitted(const grpc::ServerContext& context, const Caller& caller) const {
+    if (address_.is_unix()) return absl::OkStatus();
+    SEPSET_ASSIGN_OR_RETURN(const Caller now, Identify(context));
+    if (now.role == caller.role && now.name == caller.name) return absl::OkStatus();
+    return PermissionDenied("the caller's certificate is now pinned for another party");
+  }
+
   absl::StatusOr<Caller> Identify(const grpc::ServerContext& context) const {
     if (address_.is_unix()) {
-      return doorkeeper_.FromClaim(Metadata(context, wire::kRoleKey),
-                                   Metadata(context, wire::kNameKey).value_or(""));
+      return authenticator()->FromClaim(Metadata(context, wire::kRoleKey),
+                                        Metadata(context, wire::kNameKey).value_or(""));
     }
     // Asked on every call, since a connection can outlast its certificate.
     const auto pems = context.auth_context()->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME);
     if (pems.size() != 1) return Caller();
-    return doorkeeper_.FromCertificate(std::string(pems[0].begin(), pems[0].end()));
+    return authenticator()->FromCertificate(std::string(pems[0].begin(), pems[0].end()));
   }
 
   absl::Status CheckHealth(const HealthCheckRequest& request, HealthCheckResponse* response) const {
@@ -289,21 +327,29 @@ class Server : public GrpcServer {
     WaitUntil(idle_, lock, SteadyNow() + grace, [&] { return calls_ == 0; });
     lock.unlock();
     server_->Shutdown(wire::ToGrpcTime(SteadyNow() + std::min(grace, kFlushTime)));
+    if (drained_ == nullptr) return;
+    grpc_completion_queue_pluck(drained_, this, gpr_inf_future(GPR_CLOCK_MONOTONIC), nullptr);
+    grpc_completion_queue_shutdown(drained_);
+    grpc_completion_queue_destroy(drained_);
   }
 
   Options options_;
   const Address address_;
-  const Doorkeeper doorkeeper_;
+  grpc::ResourceQuota quota_;
   Router::Route health_;
   std::map<std::string, Service> services_;
 
   std::atomic<int> calls_ = 0;
+  std::atomic<int> max_calls_ = 0;
   std::atomic<bool> stopping_ = false;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Authenticator> authenticator_;  // Guarded by the mutex.
   std::condition_variable idle_;
 
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<UnixListener> listener_;
+  grpc_completion_queue* drained_ =
+      nullptr;  // Told when the shutdown that StopListening began ends.
 };
 
 }  // namespace
@@ -313,9 +359,7 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const Router& rout
   wire::Initialise();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   SEPSET_ASSIGN_OR_RETURN(Address address, ParseAddress(options.address));
-  SEPSET_ASSIGN_OR_RETURN(Doorkeeper doorkeeper, Doorkeeper::Create(options));
-  auto server =
-      std::make_unique<Server>(std::move(options), std::move(address), std::move(doorkeeper));
+  auto server = std::make_unique<Server>(std::move(options), std::move(address));
   SEPSET_RETURN_IF_ERROR(server->Listen(router));
   return server;
 }

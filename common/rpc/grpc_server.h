@@ -39,15 +39,17 @@ class GrpcServer {
     std::vector<Caller::Role> roles;
 
     // For TLS. A caller is whoever its certificate is pinned to; any other cannot connect.
+    // A caller may have several.
     std::optional<Identity> identity;
     std::vector<Pin> pins;
 
-    // Each call under way has a thread. Further calls get kResourceExhausted.
+    // Each call under way has a thread. Further calls, other than health checks, get
+    // kResourceExhausted.
     int max_concurrent_calls = 256;
     // The deadline of a unary call whose caller set none.
     absl::Duration default_timeout = absl::Minutes(10);
     // If set, sees each call as its handler returns, on that handler's thread. A certificate
-    // that is turned away shows as a stranger's call to "Handshake".
+    // that is turned away shows as a stranger's call to "Handshake". Health checks do not show.
     std::function<void(const FinishedCall&)> on_finished;
   };
 
@@ -59,6 +61,15 @@ class GrpcServer {
 
   // The address given, with the port that was taken.
   virtual const std::string& address() const = 0;
+
+  // Replaces these two options, or fails and changes nothing. A caller whose pin is withdrawn gets
+  // nothing more, even from a call or a stream that is under way.
+  virtual absl::Status Admit(const std::vector<Pin>& pins, int max_concurrent_calls) = 0;
+
+  // Frees the address for another server, and lets the calls under way go on.
+  virtual void StopListening() = 0;
+  // Whether no call is under way.
+  virtual bool idle() const = 0;
 
   // Stops listening, cancels the calls that outlast `grace`, and removes the socket file. It waits
   // for handlers to return, so first shut down the transports that they call through. Streams count

@@ -1,24 +1,19 @@
 #include "common/rpc/grpc_transport.h"
 
-#include <absl/container/flat_hash_set.h>
-#include <absl/synchronization/notification.h>
-#include <grpcpp/alarm.h>
-#include <grpcpp/channel.h>
-#include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/support/sync_stream.h>
 
 #include <algorithm>
-#include <atomic>
 #include <deque>
 #include <mutex>
 #include <random>
-#include <thread>
 #include <utility>
 
 #include "common/base/clock.h"
+#include "common/rpc/call_queue.h"
 #include "common/rpc/dialler.h"
 #include "common/rpc/grpc_wire.h"
 #include "common/rpc/health.pb.h"
+#include "common/rpc/watchdog.h"
 
 namespace sepset {
 namespace {
@@ -46,86 +41,115 @@ class Session {
   explicit Session(Caller self) : self_(std::move(self)) {}
 
   const Caller& self() const { return self_; }
-  bool shut_down() const { return shut_down_; }
+  Watchdog& watchdog() { return watchdog_; }
 
-  void Add(grpc::ClientContext* context) {
+  absl::StatusOr<std::shared_ptr<Dialler>> DiallerFor(std::string_view agent) {
     const std::lock_guard lock(mutex_);
-    contexts_.insert(context);
-    if (shut_down_) context->TryCancel();
+    const auto found = diallers_.find(agent);
+    if (found != diallers_.end()) return found->second;
+    return Unavailable("{} cannot be reached: it has no address", agent);
   }
 
-  void Remove(grpc::ClientContext* context) {
+  absl::Status Configure(const Endpoints& agents, const std::optional<Identity>& identity) {
     const std::lock_guard lock(mutex_);
-    contexts_.erase(context);
-  }
-
-  void Shutdown() {
-    const std::lock_guard lock(mutex_);
-    shut_down_ = true;
-    for (grpc::ClientContext* context : contexts_) context->TryCancel();
+    Diallers next;
+    for (const auto& [agent, endpoint] : agents) {
+      const auto old = diallers_.find(agent);
+      const auto dialler = old != diallers_.end() && old->second->Matches(endpoint, identity)
+                               ? old->second
+                               : Dialler::Create(agent, endpoint, identity);
+      SEPSET_RETURN_IF_ERROR(WithContext(agent, dialler.status()));
+      next[agent] = *dialler;
+    }
+    for (const auto& [agent, dialler] : diallers_) {
+      if (!next.contains(agent) || next[agent] != dialler) dialler->Retire();
+    }
+    diallers_ = std::move(next);
+    watchdog_.CheckNow();
+    return absl::OkStatus();
   }
 
  private:
+  using Diallers = std::map<std::string, std::shared_ptr<Dialler>, std::less<>>;
+
   const Caller self_;
   std::mutex mutex_;
-  std::atomic<bool> shut_down_ = false;
-  absl::flat_hash_set<grpc::ClientContext*> contexts_;
+  Diallers diallers_;
+  Watchdog watchdog_;
 };
 
-absl::Status Cancelled(const Dialler& dialler) {
-  return absl::CancelledError(fmt::format("the call to {} was cancelled", dialler.agent()));
+absl::Status Cancelled(std::string_view agent) {
+  return absl::CancelledError(fmt::format("the call to {} was cancelled", agent));
 }
 
 // One use of a connection, unary or streaming.
 class Attempt {
  public:
-  Attempt(Session& session, Dialler& dialler, Dialler::Connection connection, absl::Time deadline)
-      : session_(session),
-        dialler_(dialler),
+  // Whether the connection was at fault, in a way that another attempt might get past.
+  enum class Failure { kNone, kNeverConnected, kBroken };
+
+  Attempt(Session& session, const std::shared_ptr<Dialler>& dialler, Dialler::Connection connection,
+          const Message& request, size_t request_bytes, absl::Time deadline)
+      : watchdog_(session.watchdog()),
         connection_(std::move(connection)),
-        deadline_(deadline) {
-    if (dialler.is_unix()) {
+        entry_{std::make_shared<Rpc>(), dialler, deadline, request_bytes} {
+    rpc()->channel = connection_.channel;
+    rpc()->path = wire::PathOf(*MethodFor(request.GetDescriptor()));
+    if (dialler->is_unix()) {
       const Caller& self = session.self();
-      context_.AddMetadata(wire::kRoleKey, wire::kRoleNames[static_cast<int>(self.role)]);
-      if (!self.name.empty()) context_.AddMetadata(wire::kNameKey, self.name);
+      context().AddMetadata(wire::kRoleKey, wire::kRoleNames[static_cast<int>(self.role)]);
+      if (!self.name.empty()) context().AddMetadata(wire::kNameKey, self.name);
     }
     if (deadline != absl::InfiniteFuture()) {
-      context_.set_deadline(wire::ToGrpcTime(deadline));
-      context_.AddMetadata(wire::kTimeoutKey,
-                           std::to_string(absl::ToInt64Milliseconds(deadline - SteadyNow())));
+      context().set_deadline(wire::ToGrpcTime(deadline));
+      context().AddMetadata(wire::kTimeoutKey,
+                            std::to_string(absl::ToInt64Milliseconds(deadline - SteadyNow())));
     }
-    session_.Add(&context_);
+    watchdog_.Add(&entry_);
   }
-  ~Attempt() { session_.Remove(&context_); }
+  ~Attempt() { watchdog_.Remove(&entry_, answered_); }
 
-  grpc::ClientContext* context() { return &context_; }
-  const Dialler::Connection& connection() const { return connection_; }
-  bool connection_failed() const { return connection_failed_; }
+  const std::shared_ptr<Rpc>& rpc() const { return entry_.rpc; }
+  grpc::ClientContext& context() const { return rpc()->context; }
+  Failure failure() const { return failure_; }
 
   // Passes on a handler's status, and puts any other in the user's terms.
   absl::Status Conclude(const grpc::Status& status) {
-    if (status.ok()) return absl::OkStatus();
     absl::Status same(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
-    if (context_.GetServerTrailingMetadata().contains(wire::kAnsweredKey)) return same;
-    if (session_.shut_down()) return Cancelled(dialler_);
-    if (absl::IsDeadlineExceeded(same) || SteadyNow() >= deadline_) {
-      return absl::DeadlineExceededError(
-          fmt::format("{} did not answer in time", dialler_.agent()));
-    }
+    answered_ = status.ok() || context().GetServerTrailingMetadata().contains(wire::kAnsweredKey);
+    if (answered_) return same;
+    Dialler& dialler = *entry_.dialler;
+    const Watchdog::Cause cause = entry_.cause;
     if (absl::IsUnimplemented(same)) {
       return absl::UnimplementedError(fmt::format(
-          "{} has no such method; it may run another version of Sepset", dialler_.agent()));
+          "{} has no such method; it may run another version of Sepset", dialler.agent()));
     }
-    if (absl::IsResourceExhausted(same)) return WithContext(dialler_.agent(), same);
-    connection_failed_ = true;
-    dialler_.Drop(connection_);
-    return dialler_.Unreachable(Reason(status.error_message()));
+    if (absl::IsResourceExhausted(same)) return WithContext(dialler.agent(), same);
+
+    const bool late = absl::IsDeadlineExceeded(same) || SteadyNow() >= entry_.deadline;
+    if (late || cause == Watchdog::Cause::kShutdown) {
+      // What is left of a large message would hold up later calls, and their probes.
+      if (entry_.HasLargeMessageInTransit()) dialler.Drop(connection_);
+      if (cause == Watchdog::Cause::kShutdown) return Cancelled(dialler.agent());
+      return absl::DeadlineExceededError(fmt::format("{} did not answer in time", dialler.agent()));
+    }
+    dialler.Drop(connection_);
+    if (cause == Watchdog::Cause::kSilence) return dialler.Unreachable("it has stopped responding");
+    const std::string& error = status.error_message();
+    failure_ = error.starts_with("failed to connect") || error.starts_with("DNS")
+                   ? Failure::kNeverConnected
+                   : Failure::kBroken;
+    return dialler.Unreachable(Reason(error));
+  }
+
+  // Fails if the connection's handshake shows why it failed.
+  absl::Status CheckHandshake() const {
+    return entry_.dialler->CheckHandshake(connection_, rpc()->status.error_message());
   }
 
  private:
   // gRPC's errors are chains of causes, of which the last says the most.
   static std::string Reason(const std::string& error) {
-    if (error.starts_with("keepalive")) return "it has stopped responding";
     if (error.ends_with("Handshake read failed")) {
       return "it does not answer a new connection, and may be frozen or overloaded";
     }
@@ -134,121 +158,104 @@ class Attempt {
     return colon == std::string::npos ? error : error.substr(colon + 2);
   }
 
-  Session& session_;
-  Dialler& dialler_;
+  Watchdog& watchdog_;
   const Dialler::Connection connection_;
-  const absl::Time deadline_;
-  grpc::ClientContext context_;
-  bool connection_failed_ = false;
+  Watchdog::Entry entry_;
+  bool answered_ = false;
+  Failure failure_ = Failure::kNone;
 };
 
-// Takes a call through its attempts. Start and Resume return true if the queue will yield this
-// object, which must then be resumed, and false once the call has its status.
+// Takes a call through its attempts, as the queue runs its callbacks.
 class UnaryCall {
  public:
-  UnaryCall(Session& session, Dialler& dialler, grpc::CompletionQueue& queue, Call& call,
-            absl::Time deadline)
-      : session_(session), dialler_(dialler), queue_(queue), call_(call), deadline_(deadline) {}
+  UnaryCall(Session& session, CallQueue& queue, Call& call, absl::Time deadline)
+      : session_(session), queue_(queue), call_(call), deadline_(deadline) {}
 
-  bool Start() {
-    call_.status = dialler_.CheckCertificates();
-    if (call_.status.ok()) call_.status = wire::Serialise(*call_.request, &request_);
+  void Start() {
+    call_.status = wire::Serialise(*call_.request, &request_);
     give_up_ = std::min(deadline_, SteadyNow() + kPatience);
-    return call_.status.ok() && Send();
+    if (call_.status.ok()) Send();
   }
 
-  bool Resume() { return attempt_ ? Receive() : Send(); }
+  // False once the call has its status.
+  bool waiting() const { return waiting_; }
 
  private:
-  bool Send() {
-    if (session_.shut_down()) {
-      call_.status = Cancelled(dialler_);
-      return false;
-    }
-    absl::StatusOr<Dialler::Connection> connection = dialler_.Connect();
+  void Send() {
+    waiting_ = false;
+    const absl::StatusOr<std::shared_ptr<Dialler>> dialler = session_.DiallerFor(call_.agent);
+    call_.status = dialler.ok() ? (*dialler)->CheckCertificates() : dialler.status();
+    if (session_.watchdog().shut_down()) call_.status = Cancelled(call_.agent);
+    if (!call_.status.ok()) return;
+    absl::StatusOr<Dialler::Connection> connection = (*dialler)->Connect();
     if (!connection.ok()) {
-      call_.status = dialler_.Unreachable(MessageOf(connection.status()));
+      call_.status = (*dialler)->Unreachable(MessageOf(connection.status()));
       return Pause();
     }
-    attempt_.emplace(session_, dialler_, *std::move(connection), deadline_);
-    attempt_->context()->AddMetadata(wire::kCallIdKey, id_);
-    path_ = wire::PathOf(*MethodFor(call_.request->GetDescriptor()));
-    // The reader lives in the call's arena, which goes with the context.
-    const auto reader = grpc::GenericStub(attempt_->connection().channel)
-                            .PrepareUnaryCall(attempt_->context(), path_, request_, &queue_);
-    reader->StartCall();
-    reader->Finish(&response_, &status_, this);
-    return true;
+    attempt_.emplace(session_, *dialler, *std::move(connection), *call_.request, request_.Length(),
+                     deadline_);
+    attempt_->context().AddMetadata(wire::kCallIdKey, id_);
+    waiting_ = true;
+    queue_.Start(attempt_->rpc(), request_, [this] { Receive(); });
   }
 
-  bool Receive() {
-    call_.status = attempt_->Conclude(status_);
-    if (call_.status.ok()) {
-      call_.status = WithContext(dialler_.agent(), wire::Parse(&response_, call_.response));
-    }
-    if (!attempt_->connection_failed()) return false;
+  void Receive() {
+    waiting_ = false;
+    const std::shared_ptr<Rpc> rpc = attempt_->rpc();
+    call_.status = attempt_->Conclude(rpc->status);
+    const Attempt::Failure failure = attempt_->failure();
     // The first attempt may have used a channel whose handshake was long ago.
-    if (pause_ > kFirstPause) {
-      absl::Status cause = dialler_.CheckHandshake(attempt_->connection(), status_.error_message());
-      if (!cause.ok()) {
-        call_.status = std::move(cause);
-        return false;
-      }
-    }
-    if (IsBreak(status_.error_message()) && ++breaks_ <= kMaxBreaks) {
-      give_up_ = std::min(deadline_, SteadyNow() + kPatience);
-    }
+    const absl::Status handshake =
+        failure == Attempt::Failure::kNeverConnected && pause_ > kFirstPause
+            ? attempt_->CheckHandshake()
+            : absl::OkStatus();
     attempt_.reset();
-    return Pause();
+    if (call_.status.ok()) {
+      call_.status = WithContext(call_.agent, wire::Parse(&rpc->response, call_.response));
+    } else if (!handshake.ok()) {
+      call_.status = handshake;
+    } else if (failure != Attempt::Failure::kNone) {
+      if (failure == Attempt::Failure::kBroken && ++breaks_ <= kMaxBreaks) {
+        give_up_ = std::min(deadline_, SteadyNow() + kPatience);
+      }
+      Pause();
+    }
   }
 
-  // Whether a connection that worked was lost. Silence has been waited out already.
-  static bool IsBreak(std::string_view error) {
-    return !error.starts_with("failed to connect") && !error.starts_with("DNS") &&
-           !error.starts_with("keepalive");
-  }
-
-  bool Pause() {
+  void Pause() {
     const absl::Time next = SteadyNow() + pause_;
-    if (next >= give_up_) return false;
+    if (next >= give_up_) return;
     pause_ = std::min(2 * pause_, kLongestPause);
-    alarm_.emplace().Set(&queue_, wire::ToGrpcTime(next), this);
-    return true;
+    waiting_ = true;
+    session_.watchdog().CancelAt(next, queue_.NewAlarm([this] { Send(); }));
   }
 
   Session& session_;
-  Dialler& dialler_;
-  grpc::CompletionQueue& queue_;
+  CallQueue& queue_;
   Call& call_;
   const absl::Time deadline_;
   const std::string id_ = std::to_string(NewCallId());
+  bool waiting_ = false;
   absl::Time give_up_;
   int breaks_ = 0;
   absl::Duration pause_ = kFirstPause;
-  std::string path_;
   grpc::ByteBuffer request_;
-  grpc::ByteBuffer response_;
-  grpc::Status status_;
   std::optional<Attempt> attempt_;
-  std::optional<grpc::Alarm> alarm_;
 };
 
 class OpenedStream : public ClientStream {
  public:
-  OpenedStream(Session& session, Dialler& dialler, Dialler::Connection connection,
-               const google::protobuf::MethodDescriptor& method, absl::Time deadline)
-      : path_(wire::PathOf(method)),
-        attempt_(session, dialler, std::move(connection), deadline),
+  OpenedStream(Session& session, const std::shared_ptr<Dialler>& dialler,
+               Dialler::Connection connection, const Message& request, absl::Time deadline)
+      : attempt_(session, dialler, std::move(connection), request, /*request_bytes=*/0, deadline),
         stream_(grpc::internal::ClientReaderWriterFactory<Bytes, Bytes>::Create(
-            attempt_.connection().channel.get(),
-            {path_.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING}, attempt_.context())),
-        poller_([this] { Poll(); }) {}
+            attempt_.rpc()->channel.get(),
+            {attempt_.rpc()->path.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING},
+            &attempt_.context())) {}
 
   ~OpenedStream() override {
-    attempt_.context()->TryCancel();
+    attempt_.context().TryCancel();
     if (!finished_) stream_->Finish();
-    closing_.Notify();
-    poller_.join();
   }
 
   bool Write(const Message& request) override {
@@ -278,59 +285,31 @@ class OpenedStream : public ClientStream {
     if (status.ok()) return true;
     const std::lock_guard lock(mutex_);
     abandoned_.Update(status);
-    attempt_.context()->TryCancel();
+    attempt_.context().TryCancel();
     return false;
   }
 
-  // gRPC reads its sockets only while a thread waits in it. Without this, a client that is slow to
-  // come back to Read would miss the replies to its pings, and take the agent for frozen.
-  void Poll() {
-    grpc::CompletionQueue idle;
-    void* tag = nullptr;
-    bool ok = false;
-    while (!closing_.WaitForNotificationWithTimeout(absl::Milliseconds(500))) {
-      idle.AsyncNext(&tag, &ok, wire::ToGrpcTime(SteadyNow() + absl::Milliseconds(1)));
-    }
-  }
-
-  const std::string path_;
   Attempt attempt_;
   const std::unique_ptr<grpc::ClientReaderWriter<Bytes, Bytes>> stream_;
   bool finished_ = false;
   std::mutex mutex_;
   absl::Status abandoned_;
-  absl::Notification closing_;
-  std::thread poller_;
 };
 
 class Client : public GrpcTransport {
  public:
-  Client(const Caller& self, std::optional<Identity> identity)
-      : session_(self), identity_(std::move(identity)) {}
-
-  absl::Status Add(const std::string& agent, const Endpoint& endpoint) {
-    SEPSET_ASSIGN_OR_RETURN(diallers_[agent], Dialler::Create(agent, endpoint, identity_));
-    return absl::OkStatus();
-  }
+  explicit Client(const Caller& self) : session_(self) {}
 
   void CallAll(std::span<Call> calls, absl::Time deadline) override {
     if (calls.empty()) return;
-    grpc::CompletionQueue queue;
+    auto queue = std::make_unique<CallQueue>();
     std::deque<UnaryCall> started;
-    int waiting = 0;
-    for (Call& call : calls) {
-      const auto dialler = diallers_.find(call.agent);
-      if (dialler == diallers_.end()) {
-        call.status = Unavailable("{} cannot be reached: it has no address", call.agent);
-      } else if (started.emplace_back(session_, *dialler->second, queue, call, deadline).Start()) {
-        ++waiting;
-      }
+    for (Call& call : calls) started.emplace_back(session_, *queue, call, deadline).Start();
+    for (const UnaryCall& call : started) {
+      while (call.waiting()) queue->RunOne();
     }
-    void* tag = nullptr;
-    bool ok = false;
-    while (waiting > 0 && queue.Next(&tag, &ok)) {
-      if (!static_cast<UnaryCall*>(tag)->Resume()) --waiting;
-    }
+    queue->Poll();
+    if (queue->busy()) session_.watchdog().Adopt(std::move(queue));
   }
 
   absl::StatusOr<std::unique_ptr<ClientStream>> OpenStream(std::string_view agent,
@@ -340,24 +319,29 @@ class Client : public GrpcTransport {
     grpc::health::v1::HealthCheckResponse health;
     SEPSET_RETURN_IF_ERROR(
         CallOne(agent, grpc::health::v1::HealthCheckRequest(), &health, deadline));
-    Dialler& dialler = *diallers_.find(agent)->second;
-    absl::StatusOr<Dialler::Connection> connection = dialler.Connect();
-    if (!connection.ok()) return dialler.Unreachable(MessageOf(connection.status()));
+    SEPSET_ASSIGN_OR_RETURN(const std::shared_ptr<Dialler> dialler, session_.DiallerFor(agent));
+    absl::StatusOr<Dialler::Connection> connection = dialler->Connect();
+    if (!connection.ok()) return dialler->Unreachable(MessageOf(connection.status()));
 
-    const google::protobuf::MethodDescriptor& method = *MethodFor(request.GetDescriptor());
-    auto stream =
-        std::make_unique<OpenedStream>(session_, dialler, *std::move(connection), method, deadline);
+    auto stream = std::make_unique<OpenedStream>(session_, dialler, *std::move(connection), request,
+                                                 deadline);
     // A failure shows in Finish.
-    if (stream->Write(request) && !method.client_streaming()) stream->CloseWrites();
+    if (stream->Write(request) && !MethodFor(request.GetDescriptor())->client_streaming()) {
+      stream->CloseWrites();
+    }
     return stream;
   }
 
-  void Shutdown() override { session_.Shutdown(); }
+  absl::Status Reconfigure(const Endpoints& agents,
+                           const std::optional<Identity>& identity) override {
+    return session_.Configure(agents, identity);
+  }
+
+  void Shutdown() override { session_.watchdog().set_shut_down(true); }
+  void Resume() override { session_.watchdog().set_shut_down(false); }
 
  private:
   Session session_;
-  const std::optional<Identity> identity_;
-  std::map<std::string, std::unique_ptr<Dialler>, std::less<>> diallers_;
 };
 
 }  // namespace
@@ -365,10 +349,8 @@ class Client : public GrpcTransport {
 absl::StatusOr<std::unique_ptr<GrpcTransport>> GrpcTransport::Create(
     const Caller& self, const Endpoints& agents, const std::optional<Identity>& identity) {
   wire::Initialise();
-  auto client = std::make_unique<Client>(self, identity);
-  for (const auto& [agent, endpoint] : agents) {
-    SEPSET_RETURN_IF_ERROR(WithContext(agent, client->Add(agent, endpoint)));
-  }
+  auto client = std::make_unique<Client>(self);
+  SEPSET_RETURN_IF_ERROR(client->Reconfigure(agents, identity));
   return client;
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/rpc/identity.h"
 #include "common/rpc/router.h"
@@ -18,8 +19,10 @@ inline constexpr int kMaxMessageBytes = 512 << 20;
 struct Endpoint {
   // "unix:PATH", which is plain, or "HOST:PORT", which is mutual TLS.
   std::string address;
-  // For TLS, the one certificate that the agent may present, whatever HOST is.
-  std::string certificate_pem;
+  // For TLS, the certificates that the agent may present, whatever HOST is.
+  std::vector<std::string> certificate_pems;
+
+  bool operator==(const Endpoint&) const = default;
 };
 
 using Endpoints = std::map<std::string, Endpoint>;
@@ -40,10 +43,10 @@ class ClientStream {
 };
 
 // Connects on first use, and again whenever needed. An agent that is not listening has a second and
-// a half to appear, and one that falls silent during a call is given up after several seconds. The
-// status is then kUnavailable, as it is for a wrong or expired certificate at either end. A
-// unary call whose connection breaks is sent again under the same call id, so its handler runs
-// once.
+// a half to appear, and one that falls silent during a call is given up after six seconds, however
+// slow its link. The status is then kUnavailable, as it is for a wrong or expired certificate at
+// either end. A unary call whose connection breaks is sent again under the same call id, so its
+// handler runs once.
 class GrpcTransport : public Transport {
  public:
   // `self` is what agents on Unix sockets are told; over TLS they go by `identity`, which is needed
@@ -57,8 +60,14 @@ class GrpcTransport : public Transport {
                                                                    const Message& request,
                                                                    absl::Time deadline) = 0;
 
-  // Ends every call and stream, present and future, with kCancelled.
+  // Takes new addresses and certificates, or fails and changes nothing. A call under way to an
+  // agent that they affect is sent again, on a new connection.
+  virtual absl::Status Reconfigure(const Endpoints& agents,
+                                   const std::optional<Identity>& identity) = 0;
+
+  // Ends every call and stream with kCancelled, and every later one until Resume.
   virtual void Shutdown() = 0;
+  virtual void Resume() = 0;
 };
 
 }  // namespace sepset

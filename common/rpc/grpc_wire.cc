@@ -32,14 +32,13 @@ constexpr Setting kCommonSettings[] = {
     {GRPC_ARG_ENABLE_CHANNELZ, 0},
     {GRPC_ARG_MINIMAL_STACK, 1},
     {GRPC_ARG_ENABLE_DEADLINE_CHECKS, 1},
-    // Go on pinging through a call that is long and silent.
-    {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
 };
 
 constexpr Setting kClientSettings[] = {
-    // A frozen or cut-off agent is given up after the sum of these.
-    {GRPC_ARG_KEEPALIVE_TIME_MS, 1500},
-    {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 4500},
+    // A ping queues behind a large message, so Liveness judges the agent instead. These two only
+    // have the kernel close a connection on which nothing sent is taken for 30 s.
+    {GRPC_ARG_KEEPALIVE_TIME_MS, 24 * 3'600'000},
+    {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 30'000},
     // Despite its name, the time limit for connecting.
     {GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000},
     {GRPC_ARG_DNS_ARES_QUERY_TIMEOUT_MS, 5000},
@@ -58,9 +57,11 @@ constexpr Setting kServerSettings[] = {
     {GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000},
     // Accept the clients' pings, however frequent.
     {GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0},
-    // Frees the thread of a stream whose client has vanished.
+    // Frees the thread of a stream whose client has vanished. The reply to a ping may have to wait
+    // behind megabytes on a slow link.
     {GRPC_ARG_KEEPALIVE_TIME_MS, 60'000},
-    {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 60'000},
+    {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 900'000},
+    {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
 };
 
 grpc::ChannelArguments ClientArguments() {
@@ -89,7 +90,6 @@ class Verifier : public tls::ExternalCertificateVerifier {
   CertificateCheck check_;
 };
 
-// No chain is verified, so the root is never used. Without one, gRPC would load the system's.
 std::shared_ptr<tls::CertificateProviderInterface> Provider(const Identity& identity) {
   return std::make_shared<tls::StaticDataCertificateProvider>(
       identity.certificate_pem,
@@ -97,7 +97,6 @@ std::shared_ptr<tls::CertificateProviderInterface> Provider(const Identity& iden
 }
 
 void UseCheck(CertificateCheck check, tls::TlsCredentialsOptions& options) {
-  options.watch_root_certs();
   options.watch_identity_key_cert_pairs();
   options.set_certificate_verifier(
       tls::ExternalCertificateVerifier::Create<Verifier>(std::move(check)));
@@ -168,6 +167,8 @@ std::shared_ptr<grpc::Channel> TlsChannel(const Address& address, const Identity
                                           CertificateCheck check) {
   tls::TlsChannelCredentialsOptions options;
   options.set_certificate_provider(Provider(identity));
+  // No chain is verified, so the root is never used. Without one, gRPC would load the system's.
+  options.watch_root_certs();
   options.set_verify_server_certs(false);
   options.set_check_call_host(false);
   UseCheck(std::move(check), options);
@@ -177,6 +178,8 @@ std::shared_ptr<grpc::Channel> TlsChannel(const Address& address, const Identity
 
 std::shared_ptr<grpc::ServerCredentials> TlsServerCredentials(const Identity& identity,
                                                               CertificateCheck check) {
+  // With no roots the handshake lists no issuers. That names nobody to a stranger, and has Go's
+  // clients send their certificate, which they withhold if a list lacks its issuer.
   tls::TlsServerCredentialsOptions options(Provider(identity));
   options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_BUT_DONT_VERIFY);
   UseCheck(std::move(check), options);

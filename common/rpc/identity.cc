@@ -122,6 +122,28 @@ absl::Status WriteNewFile(const fs::path& path, const std::string& text, mode_t 
   return failure;
 }
 
+// Never empty.
+absl::StatusOr<std::vector<Certificate>> ReadCertificates(const fs::path& file) {
+  SEPSET_ASSIGN_OR_RETURN(const std::string text, ReadSmallFile(file));
+  const Bio source = Source(text);
+  std::vector<Certificate> certificates;
+  while (X509* next = PEM_read_bio_X509(source.get(), nullptr, NoPassphrase, nullptr)) {
+    certificates.emplace_back(next);
+  }
+  const bool reached_the_end = ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
+  ERR_clear_error();
+  if (!certificates.empty()) {
+    if (reached_the_end) return certificates;
+    return InvalidArgument("certificate {} in {} is damaged", certificates.size() + 1,
+                           file.string());
+  }
+  if (text.find("PRIVATE KEY") != std::string::npos) {
+    return InvalidArgument("{} holds a private key; name the certificate that was made with it",
+                           file.string());
+  }
+  return InvalidArgument("{} does not hold a certificate in PEM form", file.string());
+}
+
 std::string Format(absl::Time time) {
   return absl::FormatTime("%Y-%m-%d %H:%M UTC", time, absl::UTCTimeZone());
 }
@@ -173,7 +195,8 @@ absl::StatusOr<Identity> LoadIdentity(const fs::path& key_file, const fs::path& 
     return InvalidArgument("{} does not hold a private key in PEM form, without a passphrase",
                            key_file.string());
   }
-  SEPSET_ASSIGN_OR_RETURN(identity.certificate_pem, LoadCertificate(certificate_file));
+  SEPSET_ASSIGN_OR_RETURN(const auto certificates, LoadCertificates(certificate_file));
+  identity.certificate_pem = certificates.front();
   if (X509_check_private_key(ParseCertificate(identity.certificate_pem).get(), key.get()) != 1) {
     return InvalidArgument("{} is not the key of {}; use the two files that were made together",
                            key_file.string(), certificate_file.string());
@@ -183,14 +206,20 @@ absl::StatusOr<Identity> LoadIdentity(const fs::path& key_file, const fs::path& 
   return identity;
 }
 
-absl::StatusOr<std::string> LoadCertificate(const fs::path& file) {
-  SEPSET_ASSIGN_OR_RETURN(const std::string text, ReadSmallFile(file));
-  if (const Certificate certificate = ParseCertificate(text)) return PemOf(certificate.get());
-  if (text.find("PRIVATE KEY") != std::string::npos) {
-    return InvalidArgument("{} holds a private key; name the certificate that was made with it",
-                           file.string());
+absl::StatusOr<std::vector<std::string>> LoadCertificates(const fs::path& file) {
+  SEPSET_ASSIGN_OR_RETURN(const std::vector<Certificate> certificates, ReadCertificates(file));
+  // Pinning a chain's authorities would let them pose as the party. Without a chain, a certificate
+  // that may sign others is only what `openssl req -x509` makes by default.
+  const bool has_chain = std::ranges::any_of(certificates, [](const Certificate& certificate) {
+    return X509_self_signed(certificate.get(), /*verify_signature=*/1) != 1;
+  });
+  std::vector<std::string> pems;
+  for (const Certificate& certificate : certificates) {
+    if (!pems.empty() && has_chain && X509_check_ca(certificate.get()) != 0) continue;
+    pems.push_back(PemOf(certificate.get()));
   }
-  return InvalidArgument("{} does not hold a certificate in PEM form", file.string());
+  ERR_clear_error();
+  return pems;
 }
 
 absl::StatusOr<CertificateInfo> InspectCertificate(std::string_view certificate_pem) {

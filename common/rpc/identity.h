@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/base/status.h"
 
@@ -15,6 +16,8 @@ namespace sepset {
 struct Identity {
   std::string key_pem;
   std::string certificate_pem;
+
+  bool operator==(const Identity&) const = default;
 };
 
 struct CertificateInfo {
@@ -40,9 +43,10 @@ absl::Status WriteIdentity(const Identity& identity, const std::filesystem::path
 absl::StatusOr<Identity> LoadIdentity(const std::filesystem::path& key_file,
                                       const std::filesystem::path& certificate_file);
 
-// Another party's certificate, as PEM. One that has expired loads, since it should cut off that
-// party alone; CheckValidNow tells.
-absl::StatusOr<std::string> LoadCertificate(const std::filesystem::path& file);
+// The certificates that another party may present, as PEM. A file may hold several, but the
+// authorities that follow a certificate as its chain are left out. One that has expired loads,
+// since it should cut off that party alone; CheckValidNow tells.
+absl::StatusOr<std::vector<std::string>> LoadCertificates(const std::filesystem::path& file);
 
 absl::StatusOr<CertificateInfo> InspectCertificate(std::string_view certificate_pem);
 

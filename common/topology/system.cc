@@ -44,7 +44,7 @@ absl::StatusOr<System::Agent> ReadAgent(const std::string& name, const Yaml& yam
     if (!certificate.present()) {
       return yaml.Error("the agent {} needs a certificate, as TCP always means mutual TLS", name);
     }
-    SEPSET_ASSIGN_OR_RETURN(agent.certificate, certificate.Path());
+    SEPSET_ASSIGN_OR_RETURN(agent.certificates, ReadPinnedFiles(certificate));
   } else if (certificate.present()) {
     return certificate.Error("the agent {} has no TCP address, so it takes no certificate", name);
   }
@@ -143,6 +143,15 @@ class SystemReader {
 };
 
 }  // namespace
+
+absl::StatusOr<std::vector<std::filesystem::path>> ReadPinnedFiles(const Yaml& value) {
+  std::vector<std::filesystem::path> files;
+  for (const Yaml& item : value.Items().value_or(std::vector{value})) {
+    SEPSET_ASSIGN_OR_RETURN(files.emplace_back(), item.Path());
+  }
+  if (files.empty()) return value.Error("the list of certificates is empty");
+  return files;
+}
 
 absl::Status CheckAgentName(std::string_view name) {
   const auto allowed = [](char c) {

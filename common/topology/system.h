@@ -12,6 +12,8 @@
 
 namespace sepset {
 
+class Yaml;
+
 struct System {
   // Has a model, or else an address. ReadSystem resolves paths, and that of a "unix:" address,
   // against the folder of the file.
@@ -19,7 +21,7 @@ struct System {
     std::string name;
     std::filesystem::path model;
     std::string address;
-    std::filesystem::path certificate;
+    std::vector<std::filesystem::path> certificates;  // It may present any of them.
     friend bool operator==(const Agent&, const Agent&) = default;
   };
   struct Link {
@@ -73,6 +75,9 @@ absl::StatusOr<System> ReadStandingSystem(const std::filesystem::path& path);
 // The system file of agents with models, and their links. Paths are written as they are, so give
 // them relative to where it will be saved.
 std::string ToYaml(const System& system);
+
+// The value of a `certificate` key that pins a party: one file, or a list of them.
+absl::StatusOr<std::vector<std::filesystem::path>> ReadPinnedFiles(const Yaml& value);
 
 // Agents' names go into gRPC metadata, file names and "agent/name", so a file may give only up to
 // 64 ASCII letters, digits, '_', '-' and '.', with no '-' or '.' first.

@@ -3,6 +3,7 @@
 #include <absl/algorithm/container.h>
 #include <absl/strings/str_join.h>
 
+#include <iterator>
 #include <optional>
 #include <utility>
 
@@ -31,9 +32,11 @@ class DaemonFleet : public Fleet {
     std::optional<Identity> identity;
     for (const System::Agent& agent : system().agents) {
       Endpoint& endpoint = endpoints[agent.name] = {agent.address};
-      if (agent.certificate.empty()) continue;
-      SEPSET_ASSIGN_OR_RETURN(endpoint.certificate_pem, LoadCertificate(agent.certificate));
-      if (identity) continue;
+      for (const std::filesystem::path& file : agent.certificates) {
+        SEPSET_ASSIGN_OR_RETURN(const std::vector<std::string> pems, LoadCertificates(file));
+        absl::c_copy(pems, std::back_inserter(endpoint.certificate_pems));
+      }
+      if (agent.certificates.empty() || identity) continue;
       if (!std::filesystem::exists(options.key)) {
         return NotFound(
             "agents on TCP need the coordinator's key, and there is no {}; it is sought beside the "

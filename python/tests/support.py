@@ -33,8 +33,11 @@ def processes(folder):
     found = {}
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            if f"XDG_RUNTIME_DIR={folder}/".encode() in (process / "environ").read_bytes():
-                found[int(process.name)] = (process / "cmdline").read_text()
+            # Only root may read a daemon's environment, but its config lies in that folder.
+            words = (process / "cmdline").read_bytes()
+            given = f"XDG_RUNTIME_DIR={folder}/".encode()
+            if f"{folder}/".encode() in words or given in (process / "environ").read_bytes():
+                found[int(process.name)] = words.decode()
     return found
 
 

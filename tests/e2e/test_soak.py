@@ -43,7 +43,8 @@ def usage(vendor):
     status = dict(row.split(":", 1) for row in (process / "status").read_text().splitlines())
     return {
         "memory": int(status["VmHWM"].split()[0]) * 1024,
-        "descriptors": len(os.listdir(process / "fd")),
+        # Only root may list those of a process that forbids core dumps.
+        "descriptors": len(os.listdir(process / "fd")) if os.geteuid() == 0 else 0,
         "threads": int(status["Threads"]),
         "store": size_of("store.*"),
         "audit": size_of("audit-*"),

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/base/clock.h"
+#include "common/rpc/health.pb.h"
 #include "echo.pb.h"
 #include "tests/rpc/fixture.h"
 
@@ -29,7 +30,7 @@ class CallsTest : public RpcTest, public ::testing::WithParamInterface<bool> {
     options_.address = server_->address();
     if (transport_) return;
     transport_ = Value(GrpcTransport::Create(
-        {role}, {{"pump", {options_.address, pump_.certificate_pem}}}, client_));
+        {role}, {{"pump", {options_.address, {pump_.certificate_pem}}}}, client_));
   }
 
   // A watch that answers once, then waits to be cancelled.
@@ -206,6 +207,41 @@ TEST_P(CallsTest, RefusesCallsBeyondTheLimit) {
   EXPECT_OK(Verify(*transport_));
 }
 
+TEST_P(CallsTest, TheLimitCanBeRaisedAndSparesHealthChecks) {
+  options_.max_concurrent_calls = 1;
+  auto call = ServeAndBlock();
+  grpc::health::v1::HealthCheckResponse health;
+  EXPECT_OK(
+      transport_->CallOne("pump", grpc::health::v1::HealthCheckRequest(), &health, Eventually()));
+  EXPECT_OK(server_->Admit(options_.pins, 2));
+  EXPECT_OK(Verify(*transport_));
+  released_.Notify();
+  EXPECT_OK(call.get());
+}
+
+TEST_P(CallsTest, ACallOutlastsAMoveOfItsAgentAndRunsOnce) {
+  auto call = ServeAndBlock();  // A second run would notify `entered_` again, which aborts.
+  const std::unique_ptr<GrpcServer> former = std::move(server_);
+  former->StopListening();
+  options_.address = GetParam() ? "127.0.0.1:0" : Socket("moved");
+  Serve();
+  EXPECT_OK(
+      transport_->Reconfigure({{"pump", {options_.address, {pump_.certificate_pem}}}}, client_));
+  while (server_->idle()) absl::SleepFor(absl::Milliseconds(1));
+  released_.Notify();
+  EXPECT_OK(call.get());
+}
+
+TEST_P(CallsTest, AStreamOutlastsItsListenerWhoseAddressIsFreeAtOnce) {
+  ServeWatch();
+  const auto stream = OpenWatch();
+  const std::unique_ptr<GrpcServer> former = std::move(server_);
+  former->StopListening();
+  Serve(Role::kOwner);
+  EXPECT_EQ(server_->address(), former->address());
+  EXPECT_FALSE(released_.HasBeenNotified());
+}
+
 TEST_P(CallsTest, NamesADeadAgentAndFindsItAgain) {
   OnVerify(Succeed);
   Serve();
@@ -230,6 +266,8 @@ TEST_P(CallsTest, ShuttingDownTheTransportCancelsItsCalls) {
   transport_->Shutdown();
   EXPECT_TRUE(absl::IsCancelled(call.get()));
   EXPECT_TRUE(absl::IsCancelled(Verify(*transport_)));
+  transport_->Resume();
+  EXPECT_OK(Verify(*transport_));
   released_.Notify();
 }
 

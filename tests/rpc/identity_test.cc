@@ -56,7 +56,7 @@ TEST_F(IdentityTest, SaysWhichFileIsWrong) {
   EXPECT_THAT(Error(Load("pump.key", "empty")), HasSubstr("empty does not hold a certificate"));
   EXPECT_THAT(Error(Load("old.key", "pump.crt")), HasSubstr("old.key is not the key of"));
   EXPECT_THAT(Error(Load("old.key", "old.crt")), HasSubstr("old.crt expired on"));
-  EXPECT_OK(LoadCertificate(folder_ / "old.crt"));
+  EXPECT_OK(LoadCertificates(folder_ / "old.crt"));
 }
 
 }  // namespace

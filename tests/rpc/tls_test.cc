@@ -1,16 +1,18 @@
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
+#include <fstream>
 #include <mutex>
 #include <vector>
 
-#include "common/rpc/doorkeeper.h"
+#include "common/rpc/authenticator.h"
 #include "tests/rpc/fixture.h"
 
 namespace sepset::testing {
 namespace {
 
 using ::testing::AllOf;
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
@@ -61,7 +63,7 @@ class TlsTest : public RpcTest {
   std::unique_ptr<GrpcTransport> As(const Identity& identity, const Identity* pinned = nullptr) {
     return Value(GrpcTransport::Create(
         {Role::kOwner, "claimed"},
-        {{"pump", {server_->address(), (pinned ? *pinned : pump_).certificate_pem}}}, identity));
+        {{"pump", {server_->address(), {(pinned ? *pinned : pump_).certificate_pem}}}}, identity));
   }
 
   std::string refusal() {
@@ -135,8 +137,50 @@ TEST_F(TlsTest, AnExpiredPinCutsOffItsHolderAlone) {
   Serve();
   EXPECT_EQ(Reached(*As(valve_)), "peer<valve>");
   // The transport would not even try, so the listener's own rule is asked.
-  EXPECT_THAT(Error(Value(Doorkeeper::Create(options_)).FromCertificate(expired_.certificate_pem)),
+  EXPECT_THAT(Error(Value(Authenticator::Create(options_.roles, options_.pins))
+                        .FromCertificate(expired_.certificate_pem)),
               StartsWith("the certificate pinned for tank expired on"));
+}
+
+TEST_F(TlsTest, EitherOfTwoPinsWorksAtEitherEndThoughOneHasExpired) {
+  const Identity renewed = Value(GenerateIdentity("valve"));
+  options_.pins.push_back({expired_.certificate_pem, {Role::kNeighbour, "valve"}});
+  options_.pins.push_back({renewed.certificate_pem, {Role::kNeighbour, "valve"}});
+  Serve();
+  const Endpoints endpoints = {
+      {"pump", {server_->address(), {expired_.certificate_pem, pump_.certificate_pem}}}};
+  for (const Identity& identity : {valve_, renewed}) {
+    EXPECT_EQ(Reached(*Value(GrpcTransport::Create({}, endpoints, identity))), "peer<valve>");
+  }
+}
+
+TEST_F(TlsTest, AWithdrawnPinStopsWorkingOnAnOpenConnectionAtEitherEnd) {
+  Serve();
+  const auto valve = As(valve_);
+  const auto coordinator = As(coordinator_);
+  ASSERT_EQ(Reached(*valve), "peer<valve>");
+  ASSERT_OK(server_->Admit({options_.pins.back()}, 10));
+  EXPECT_THAT(Reached(*valve), ::testing::Not(HasSubstr("<valve>")));
+  ASSERT_EQ(Reached(*coordinator), "control<>");
+
+  ASSERT_OK(coordinator->Reconfigure({{"pump", {server_->address(), {valve_.certificate_pem}}}},
+                                     coordinator_));
+  EXPECT_THAT(Error(Verify(*coordinator)), HasSubstr("not the one pinned for it"));
+}
+
+TEST_F(TlsTest, AFileMayPinSeveralCertificatesButNotTheirAuthority) {
+  const auto load = [&](const std::string& text) {
+    std::ofstream(folder_ / "pins.crt") << text;
+    return LoadCertificates(folder_ / "pins.crt");
+  };
+  EXPECT_THAT(Value(load(coordinator_.certificate_pem + valve_.certificate_pem)),
+              ElementsAre(coordinator_.certificate_pem, valve_.certificate_pem));
+  const std::string first = Issue("tank", &pump_).certificate_pem;
+  const std::string second = Issue("tank", &pump_).certificate_pem;
+  EXPECT_THAT(Value(load(first + second)), ElementsAre(Value(InspectCertificate(first)).pem,
+                                                       Value(InspectCertificate(second)).pem));
+  EXPECT_THAT(Error(load(valve_.certificate_pem + pump_.certificate_pem.substr(0, 200))),
+              AllOf(StartsWith("certificate 2 in"), HasSubstr("is damaged")));
 }
 
 TEST_F(TlsTest, TcpIsNeverPlain) {
@@ -144,7 +188,7 @@ TEST_F(TlsTest, TcpIsNeverPlain) {
   EXPECT_THAT(Error(GrpcTransport::Create({}, {{"pump", {server_->address()}}}, valve_)),
               HasSubstr("certificate is needed"));
   EXPECT_THAT(Error(GrpcTransport::Create(
-                  {}, {{"pump", {server_->address(), pump_.certificate_pem}}}, std::nullopt)),
+                  {}, {{"pump", {server_->address(), {pump_.certificate_pem}}}}, std::nullopt)),
               HasSubstr("of our own are needed"));
   options_.identity.reset();
   EXPECT_THAT(Error(GrpcServer::Start(router_, options_)), HasSubstr("certificate are needed"));

@@ -55,7 +55,7 @@ links: [{between: [a, b]}, {between: [b, c]}, {between: [c, a]}]
 sensing: {events: [E2, E1], forward: own})"));
   EXPECT_FALSE(system.local());
   EXPECT_EQ(system.agents[0].address, "unix:" + (folder_ / "run/a.sock").string());
-  EXPECT_EQ(system.agents[1].certificate, folder_ / "b.crt");
+  EXPECT_EQ(system.agents[1].certificates, std::vector{folder_ / "b.crt"});
   EXPECT_EQ(system.sensing, (System::Sensing{{"E2", "E1"}, System::Sensing::Forward::kOwn}));
 }
 

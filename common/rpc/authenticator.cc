@@ -1,4 +1,4 @@
-#include "common/rpc/doorkeeper.h"
+#include "common/rpc/authenticator.h"
 
 #include <algorithm>
 
@@ -14,32 +14,33 @@ std::string Describe(const Caller& caller) {
 
 }  // namespace
 
-absl::StatusOr<Doorkeeper> Doorkeeper::Create(const GrpcServer::Options& options) {
-  Doorkeeper doorkeeper;
-  doorkeeper.roles_ = options.roles;
-  for (const auto& [pem, caller] : options.pins) {
+absl::StatusOr<Authenticator> Authenticator::Create(const std::vector<Caller::Role>& roles,
+                                                    const std::vector<GrpcServer::Pin>& pins) {
+  Authenticator authenticator;
+  authenticator.roles_ = roles;
+  for (const auto& [pem, caller] : pins) {
     const std::string description = "the certificate pinned for " + Describe(caller);
     const absl::StatusOr<CertificateInfo> certificate = InspectCertificate(pem);
     if (!certificate.ok()) return WithContext(description, certificate.status());
     const Caller& first =
-        doorkeeper.pins_.try_emplace(certificate->pem, Pinned{caller, *certificate, description})
+        authenticator.pins_.try_emplace(certificate->pem, Pinned{caller, *certificate, description})
             .first->second.caller;
     if (first.role != caller.role || first.name != caller.name) {
       return InvalidArgument("{} and {} have the same certificate; each needs its own",
                              Describe(first), Describe(caller));
     }
   }
-  return doorkeeper;
+  return authenticator;
 }
 
-Caller Doorkeeper::FromClaim(std::optional<std::string_view> role, std::string_view name) const {
+Caller Authenticator::FromClaim(std::optional<std::string_view> role, std::string_view name) const {
   if (!role) return Grant({Caller::Role::kOwner});
   const auto* const known = std::ranges::find(wire::kRoleNames, *role);
   if (known == wire::kRoleNames.end()) return {};
   return Grant({static_cast<Caller::Role>(known - wire::kRoleNames.begin()), std::string(name)});
 }
 
-absl::StatusOr<Caller> Doorkeeper::FromCertificate(const std::string& pem) const {
+absl::StatusOr<Caller> Authenticator::FromCertificate(const std::string& pem) const {
   const auto found = pins_.find(pem);
   if (found == pins_.end()) {
     SEPSET_ASSIGN_OR_RETURN(const CertificateInfo unknown, InspectCertificate(pem));
@@ -53,7 +54,7 @@ absl::StatusOr<Caller> Doorkeeper::FromCertificate(const std::string& pem) const
   return Grant(pinned.caller);
 }
 
-Caller Doorkeeper::Grant(Caller caller) const {
+Caller Authenticator::Grant(Caller caller) const {
   if (std::ranges::find(roles_, caller.role) == roles_.end()) return {};
   return caller;
 }

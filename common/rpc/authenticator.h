@@ -12,9 +12,10 @@
 namespace sepset {
 
 // Thread-safe.
-class Doorkeeper {
+class Authenticator {
  public:
-  static absl::StatusOr<Doorkeeper> Create(const GrpcServer::Options& options);
+  static absl::StatusOr<Authenticator> Create(const std::vector<Caller::Role>& roles,
+                                              const std::vector<GrpcServer::Pin>& pins);
 
   // The caller on a Unix socket that states this role, or none, and this name.
   Caller FromClaim(std::optional<std::string_view> role, std::string_view name) const;
