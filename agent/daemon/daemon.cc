@@ -203,9 +203,10 @@ class GrpcDaemon : public Daemon {
 
   absl::StatusOr<std::unique_ptr<Agent>> NewAgent(const AgentConfig& config, Model model,
                                                   Workers& workers) {
-    const auto on_sent = [this](std::string_view neighbour, const Message& message) {
+    const auto on_sent = [this](std::string_view neighbour, const Message& message,
+                                const Audit::Layout& layout) {
       const std::shared_lock lock(reporter_mutex_);
-      reporter_->OnSent(neighbour, message);
+      reporter_->OnSent(neighbour, message, layout);
     };
     const auto on_change = [this, &workers] {
       changes_.Notify();
