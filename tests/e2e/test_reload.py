@@ -95,6 +95,20 @@ def test_a_new_model_takes_effect(compiled, circuit):
     assert compiled.marginals() == compiled.exact(["half=high"])
 
 
+def test_a_narrower_policy_takes_effect_even_while_a_call_waits_for_a_neighbour(compiled):
+    adder = compiled["adder"]
+    compiled["display"].freeze()
+    with compiled.coordinator.dial(adder) as channel:
+        communicate = channel.unary_unary("/sepset.v1.ControlService/Communicate")
+        waiting = communicate.future(b"", timeout=PATIENCE)
+        call(channel, control_pb2.GetStatusRequest())
+        adder.config["neighbours"]["buzzer"]["shared"].remove("sum0")
+        reload(adder)
+        wait_until(waiting.done)
+    compiled["display"].thaw()
+    assert "sum0" in compiled.coordinate("compile", status=1).stderr
+
+
 def test_what_is_bad_is_refused_without_a_private_name_and_changes_nothing(compiled):
     buzzer, adder = compiled["buzzer"], compiled["adder"]
     good, before = buzzer.config, buzzer.marginals()
