@@ -182,7 +182,7 @@ absl::Status NormaliseRow(std::span<double> row, NetworkBuilder::Rows rows) {
   if (error <= row.size() * std::numeric_limits<double>::epsilon()) return absl::OkStatus();
   if (!std::isfinite(sum)) return InvalidArgument("holds a number that is not finite");
   if (sum == 0) return InvalidArgument("is all zeros");
-  if (rows == NetworkBuilder::Rows::kProbabilities && error > 0.02 + 1e-12) {
+  if (rows == NetworkBuilder::Rows::kProbabilities && error > kMaxRowError) {
     return InvalidArgument("sums to {:.6g}, which is more than 2% from 1", sum);
   }
   for (double& entry : row) entry /= sum;

@@ -13,6 +13,9 @@
 
 namespace sepset::formats {
 
+// How far from 1 the sum of a row of probabilities may be: 2%, and room for round-off.
+inline constexpr double kMaxRowError = 0.02 + 1e-12;
+
 // A table as the file gives it.
 struct TableDraft {
   struct Part {

@@ -5,6 +5,7 @@
 #include "common/model/formats/network_builder.h"
 #include "common/model/formats/readers.h"
 #include "common/model/formats/scanner.h"
+#include "common/model/formats/uai_order.h"
 #include "common/model/limits.h"
 
 namespace sepset::formats {
@@ -12,7 +13,8 @@ namespace {
 
 class UaiReader {
  public:
-  explicit UaiReader(const Source& source) : source_(source), in_(source, '#'), builder_(source) {}
+  explicit UaiReader(const Source& source)
+      : source_(source), in_(source, '#'), builder_(source), order_(source) {}
 
   absl::StatusOr<Model> Read() && {
     if (in_.TakeKeyword("markov")) {
@@ -70,23 +72,40 @@ class UaiReader {
       SEPSET_ASSIGN_OR_RETURN(const int variable, Count("a variable", 0, variables_ - 1));
       scope.push_back(Numeral(variable));
     }
+    order_.AddScope(in_.rest());
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadTable(const std::vector<Token>& scope, TableDraft& draft) {
+    draft.Reset(scope.back());
+    draft.parents.assign(scope.begin(), scope.end() - 1);
+    in_.set_subject(draft.child.text);
+    SEPSET_ASSIGN_OR_RETURN(const size_t entries, builder_.CountEntries(draft));
+    SEPSET_RETURN_IF_ERROR(Count("a count of entries", entries, entries).status());
+    const size_t at = in_.at();
+    in_.Numbers(draft.numbers, entries);
+    if (draft.numbers.size() < entries) return in_.Expected("a number");
+    draft.EndPart(TableDraft::Part::Kind::kChildFastest, at);
+
+    std::vector<size_t> sizes;
+    sizes.reserve(scope.size());
+    for (const Token& name : scope) sizes.push_back(builder_.Find(name.text)->states.size());
+    order_.AddTable(at, sizes, draft.numbers);
     return absl::OkStatus();
   }
 
   absl::Status ReadTables(const std::vector<std::vector<Token>>& scopes) {
     TableDraft draft;
+    // Reading goes on after a faulty table, since the others may show that its order is the cause.
+    absl::Status first_fault;
     for (const std::vector<Token>& scope : scopes) {
-      draft.Reset(scope.back());
-      draft.parents.assign(scope.begin(), scope.end() - 1);
-      in_.set_subject(draft.child.text);
-      SEPSET_ASSIGN_OR_RETURN(const size_t entries, builder_.CountEntries(draft));
-      SEPSET_RETURN_IF_ERROR(Count("a count of entries", entries, entries).status());
-      const size_t at = in_.at();
-      in_.Numbers(draft.numbers, entries);
-      if (draft.numbers.size() < entries) return in_.Expected("a number");
-      draft.EndPart(TableDraft::Part::Kind::kChildFastest, at);
-      SEPSET_RETURN_IF_ERROR(builder_.AddTable(draft));
+      const absl::Status read = ReadTable(scope, draft);
+      first_fault.Update(read);
+      if (!read.ok()) return first_fault;
+      if (first_fault.ok()) first_fault = builder_.AddTable(draft);
     }
+    SEPSET_RETURN_IF_ERROR(order_.Finish());
+    SEPSET_RETURN_IF_ERROR(first_fault);
     in_.set_subject({});
     return in_.AtEnd() ? absl::OkStatus() : in_.Expected("the end of the file");
   }
@@ -94,6 +113,7 @@ class UaiReader {
   const Source& source_;
   Scanner in_;
   NetworkBuilder builder_;
+  UaiOrderCheck order_;
   int variables_ = 0;
   std::deque<std::string> numerals_;
 };
