@@ -11,7 +11,8 @@ find_package(CLI11 CONFIG REQUIRED)
 # Debian ships no CMake package for Protocol Buffers, so this is CMake's own module.
 find_package(Protobuf REQUIRED)
 
-pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++)
+# gRPC's own entry has a bare -lre2, without the parts of Abseil that RE2's archive needs.
+pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++ re2)
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 add_library(sepset::grpc INTERFACE IMPORTED)
 target_link_libraries(sepset::grpc INTERFACE ${GRPC_REFLECTION} PkgConfig::GRPC)

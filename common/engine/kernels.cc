@@ -6,9 +6,11 @@
 #include <utility>
 
 // Vectors without a fixed size cannot be array elements. The x86 targets left out would lengthen
-// the build for processors that are rare.
-#define HWY_DISABLED_TARGETS \
-  (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL)
+// the build for processors that are rare. The bits below HWY_AVX3 are the later kinds of AVX-512,
+// of which each release of Highway has more.
+#define HWY_DISABLED_TARGETS                                                          \
+  (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3 | HWY_SSE4 | \
+   (HWY_AVX3 - 1))
 // Highway includes this file again for each target.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "common/engine/kernels.cc"
