@@ -1,5 +1,7 @@
 #include "common/topology/cluster_folder.h"
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -7,6 +9,7 @@
 #include <cstdlib>
 #include <string>
 #include <system_error>
+#include <vector>
 
 namespace sepset {
 namespace {
@@ -43,6 +46,11 @@ absl::StatusOr<fs::path> ClusterFolder(const fs::path& system_path) {
 
   fs::path folder =
       RuntimeFolder() / fmt::format("sepset-{}-{:016x}", geteuid(), StableHash(canonical.native()));
+  SEPSET_RETURN_IF_ERROR(CheckPrivate(folder));
+  return folder;
+}
+
+absl::Status CheckPrivate(const fs::path& folder) {
   struct stat found{};
   if (lstat(folder.c_str(), &found) == 0 &&
       (!S_ISDIR(found.st_mode) || found.st_uid != geteuid() || (found.st_mode & 077) != 0)) {
@@ -50,7 +58,22 @@ absl::StatusOr<fs::path> ClusterFolder(const fs::path& system_path) {
         "{} is not a folder of yours alone; remove it, or set XDG_RUNTIME_DIR to a private folder",
         folder.string());
   }
-  return folder;
+  return absl::OkStatus();
+}
+
+std::optional<ClusterName> ParseClusterName(const fs::path& folder) {
+  const std::vector<std::string> words = absl::StrSplit(folder.filename().string(), '-');
+  uid_t user = 0;
+  if (words.size() != 3 || words[0] != "sepset" || !absl::SimpleAtoi(words[1], &user) ||
+      words[2].size() != 16 ||
+      words[2].find_first_not_of("0123456789abcdef") != std::string::npos) {
+    return std::nullopt;
+  }
+  return ClusterName{user, words[2]};
+}
+
+fs::path LogIn(const fs::path& folder, const std::string& agent) {
+  return folder / (agent + ".log");
 }
 
 fs::path ConfigIn(const fs::path& folder, const std::string& agent) {

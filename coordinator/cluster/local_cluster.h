@@ -20,27 +20,17 @@ class LocalCluster {
   // every core.
   static absl::StatusOr<std::unique_ptr<LocalCluster>> Start(const System& system, int threads);
 
-  // Starts agents that outlive this process, and keep their stores and logs in ClusterFolder.
-  // Any that have died, or whose model or settings have changed, start again from their stores.
-  static absl::StatusOr<std::unique_ptr<LocalCluster>> Up(const System& system,
-                                                          const std::filesystem::path& system_path,
-                                                          int threads);
-
-  // The agents that Up started. kFailedPrecondition if none is running.
+  // The agents that BringUp started. kFailedPrecondition if none is running.
   static absl::StatusOr<std::unique_ptr<LocalCluster>> Attach(
       const System& system, const std::filesystem::path& system_path);
 
-  // Stops the agents that Up started, removes their folder, and returns how many were running.
-  static absl::StatusOr<int> Down(const std::filesystem::path& system_path);
-
   ~LocalCluster();
 
-  // Fails if Up would start one of the attached agents again for a change.
+  // Fails if BringUp would start one of the attached agents again for a change.
   absl::Status CheckCurrent(const System& system, const std::filesystem::path& system_path) const;
 
   const Endpoints& control_endpoints() const { return control_endpoints_; }
   const Endpoints& owner_endpoints() const { return owner_endpoints_; }
-  const std::filesystem::path& folder() const { return folder_; }
 
  private:
   LocalCluster(const System& system, std::filesystem::path folder);

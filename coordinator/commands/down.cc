@@ -1,9 +1,24 @@
 #include "common/base/text.h"
-#include "coordinator/cluster/local_cluster.h"
+#include "coordinator/cluster/up_down.h"
 #include "coordinator/commands/commands.h"
-#include "coordinator/commands/system_flags.h"
+#include "coordinator/commands/note.h"
 
 namespace sepset {
+namespace {
+
+absl::Status Down(const std::string& file) {
+  SEPSET_ASSIGN_OR_RETURN(const BroughtDown down, BringDown(file, PrintNote));
+  if (down.stopped > 0 || down.had_files) {
+    Print(fmt::format("Stopped {}.\nThe cluster's evidence is discarded.\n",
+                      Counted(down.stopped, "agent")));
+  } else {
+    Print(fmt::format("Nothing to stop: {} has no cluster in {}.\n", Printable(file),
+                      Printable(down.folder.parent_path().string())));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 Command DownCommand() {
   auto file = std::make_shared<std::string>();
@@ -12,13 +27,9 @@ Command DownCommand() {
           .examples = {"sepset down system.yaml"},
           .options = {{.name = "FILE",
                        .target = file.get(),
-                       .help = "The file that `up` was given",
+                       .help = "The file that `up` was given, or the folder that it named",
                        .required = true}},
-          .run = [file]() -> absl::Status {
-            SEPSET_ASSIGN_OR_RETURN(const int stopped, LocalCluster::Down(*file));
-            Print(fmt::format("Stopped {}.\n", Counted(stopped, "agent")));
-            return absl::OkStatus();
-          }};
+          .run = [file] { return Down(*file); }};
 }
 
 }  // namespace sepset

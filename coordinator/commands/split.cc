@@ -3,9 +3,14 @@
 #include "common/cli/table.h"
 #include "common/model/read_model.h"
 #include "common/model/write_bif.h"
+#include "common/topology/cluster_folder.h"
+#include "coordinator/cluster/other_clusters.h"
 #include "coordinator/commands/commands.h"
+#include "coordinator/commands/note.h"
 #include "coordinator/commands/system_flags.h"
+#include "coordinator/sectioning/replace_files.h"
 #include "coordinator/sectioning/section.h"
+#include "coordinator/sectioning/surplus_parts.h"
 
 namespace sepset {
 namespace {
@@ -32,6 +37,28 @@ std::string SubnetsTable(const Sectioning& sectioning) {
   return table.ToString();
 }
 
+bool HasCluster(const std::filesystem::path& system_file) {
+  const absl::StatusOr<std::filesystem::path> folder = ClusterFolder(system_file);
+  std::error_code ignored;
+  return folder.ok() && (std::filesystem::exists(*folder, ignored) ||
+                         !ClustersOfSameFile(*folder, system_file).empty());
+}
+
+void ReportLeftovers(const SurplusParts& surplus, const std::filesystem::path& system_file) {
+  const auto path = [&](const auto& name) { return (system_file.parent_path() / name).string(); };
+  for (const std::filesystem::path& name : surplus.untouched) {
+    Print(fmt::format("Removed {}, of the earlier split.\n", Printable(path(name))));
+  }
+  for (const std::filesystem::path& name : surplus.others) {
+    PrintNote(path(name) + " is no part of this split; it stays, as it may hold your own work");
+  }
+  if (!HasCluster(system_file)) return;
+  PrintNote(fmt::format(
+      "the earlier split is still up; run `sepset up {}`, and then enter again the evidence on any "
+      "variable that has moved to another part",
+      system_file.string()));
+}
+
 absl::Status Split(const SplitFlags& flags) {
   if (flags.agents < 1) return InvalidArgument("--agents must be at least 1");
   const std::filesystem::path folder = flags.out;
@@ -50,11 +77,14 @@ absl::Status Split(const SplitFlags& flags) {
   for (const System::Agent& agent : agents) {
     SEPSET_RETURN_IF_ERROR(CheckMayWrite(folder / agent.model, flags.force));
   }
+  std::vector<NewFile> files;
+  files.reserve(agents.size() + 1);
   for (size_t agent = 0; agent < agents.size(); ++agent) {
-    SEPSET_RETURN_IF_ERROR(
-        WriteText(folder / agents[agent].model, ToBif(sectioning.subnets[agent])));
+    files.push_back({agents[agent].model, ToBif(sectioning.subnets[agent])});
   }
-  SEPSET_RETURN_IF_ERROR(WriteText(system_file, ToYaml(sectioning.system)));
+  files.push_back({system_file.filename(), ToYaml(sectioning.system)});
+  const SurplusParts surplus = FindSurplusParts(system_file, agents.size(), flags.model);
+  SEPSET_RETURN_IF_ERROR(ReplaceFiles(folder, files, surplus.untouched));
   Print(fmt::format("{}\nWrote {} and {}.\n", SubnetsTable(sectioning),
                     Printable(system_file.string()), Counted(agents.size(), "subnet")));
   if (agents.size() < flags.agents) {
@@ -62,6 +92,7 @@ absl::Status Split(const SplitFlags& flags) {
                       Counted(agents.size(), "agent"), flags.agents,
                       Counted(agents.size(), "clique")));
   }
+  ReportLeftovers(surplus, system_file);
   return absl::OkStatus();
 }
 
@@ -75,7 +106,8 @@ Command SplitCommand() {
           .options = {{"MODEL", &flags->model, "The network", {}, {}, /*required=*/true},
                       {"--agents", &flags->agents, "How many subnets", "N", {}, /*required=*/true},
                       {"-o,--out", &flags->out, "Where to write", "FOLDER", {}, /*required=*/true},
-                      {"--force", &flags->force, "Replace files that exist"}},
+                      {"--force", &flags->force,
+                       "Replace an earlier split, or other files in the way"}},
           .run = [flags] { return Split(*flags); }};
 }
 

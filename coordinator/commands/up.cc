@@ -1,7 +1,9 @@
 #include "common/base/text.h"
 #include "common/cli/json.h"
-#include "coordinator/cluster/local_cluster.h"
+#include "coordinator/cluster/agent_configs.h"
+#include "coordinator/cluster/up_down.h"
 #include "coordinator/commands/commands.h"
+#include "coordinator/commands/note.h"
 #include "coordinator/commands/system_flags.h"
 
 namespace sepset {
@@ -15,21 +17,21 @@ struct UpFlags {
 
 absl::Status Up(const UpFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const System system, ReadStandingSystem(flags.file));
-  SEPSET_ASSIGN_OR_RETURN(const auto cluster, LocalCluster::Up(system, flags.file, flags.threads));
+  SEPSET_ASSIGN_OR_RETURN(const std::filesystem::path folder,
+                          BringUp(system, flags.file, flags.threads, PrintNote));
   if (flags.json) {
     const auto addresses = [&](const System::Agent& agent) {
       return fmt::format(R"({}: {{"control": {}, "owner": {}}})", JsonString(agent.name),
-                         JsonString(cluster->control_endpoints().at(agent.name).address),
-                         JsonString(cluster->owner_endpoints().at(agent.name).address));
+                         JsonString(AddressIn(folder, agent.name, kControlSocket)),
+                         JsonString(AddressIn(folder, agent.name, kOwnerSocket)));
     };
     Print(fmt::format("{{\"folder\": {}, \"sensing\": {}, \"agents\": {{{}}}}}\n",
-                      JsonString(cluster->folder().string()), system.sensing.has_value(),
+                      JsonString(folder.string()), system.sensing.has_value(),
                       JsonList(system.agents, addresses)));
     return absl::OkStatus();
   }
   Print(fmt::format("{} up, with configs and logs in {}.\nNext: sepset compile {}\n",
-                    Counted(system.agents.size(), "agent"), cluster->folder().string(),
-                    flags.file));
+                    Counted(system.agents.size(), "agent"), folder.string(), flags.file));
   return absl::OkStatus();
 }
 

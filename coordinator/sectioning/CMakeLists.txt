@@ -1,3 +1,3 @@
 sepset_library(sectioning
-  SOURCES linking.cc partition.cc section.cc
+  SOURCES linking.cc partition.cc replace_files.cc section.cc surplus_parts.cc
   PUBLIC sepset_model sepset_topology)

@@ -48,6 +48,11 @@ Model SubnetOf(const Model& network, const std::vector<VariableId>& members, Own
 
 }  // namespace
 
+System::Agent PartAgent(int part) {
+  const std::string name = "part" + std::to_string(part + 1);
+  return {.name = name, .model = name + ".bif"};
+}
+
 Sectioning SectionNetwork(const Model& network, int agents) {
   const std::vector<int> state_counts = StateCounts(network);
   Graph graph = MoralGraph(network);
@@ -70,10 +75,9 @@ Sectioning SectionNetwork(const Model& network, int agents) {
     sectioning.subnets.push_back(SubnetOf(
         network, held, [&](VariableId id) { return part_of[family_cliques[id]] == part; }));
 
-    const std::string name = "part" + std::to_string(part + 1);
-    system.agents.push_back({.name = name, .model = name + ".bif"});
+    system.agents.push_back(PartAgent(part));
     if (part == 0) continue;
-    System::Link link{system.agents[parts[part].parent].name, name};
+    System::Link link{system.agents[parts[part].parent].name, system.agents[part].name};
     for (const Node node : parts[part].d_sepset)
       link.shared.push_back(network.variables[node].name);
     std::ranges::sort(link.shared);

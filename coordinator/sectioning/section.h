@@ -18,4 +18,7 @@ struct Sectioning {
 // trees can be as small. Gives fewer agents if the tree has fewer cliques.
 Sectioning SectionNetwork(const Model& network, int agents);
 
+// The agent of the subnet with this index, from 0.
+System::Agent PartAgent(int part);
+
 }  // namespace sepset

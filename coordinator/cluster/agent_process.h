@@ -1,0 +1,35 @@
+// Finds and stops the processes of local agents. The kernel says which they are, so there is no pid
+// file to go stale.
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "common/base/status.h"
+
+namespace sepset {
+
+// A daemon that `sepset up` started.
+struct AgentProcess {
+  pid_t pid = 0;
+  uid_t user = 0;
+  std::filesystem::path folder;  // Its cluster's, without symbolic links. It may have been removed.
+  std::string name;
+  bool suspended = false;  // As by SIGSTOP.
+};
+
+// Those of all users, by their command lines, so that an agent whose files are gone is found too.
+std::vector<AgentProcess> ListAgentProcesses();
+
+// This user's in one cluster's folder.
+std::vector<AgentProcess> ListAgentProcesses(const std::filesystem::path& folder);
+
+// Stops `agents` and whatever listens on `sockets`, by force if need be. Returns how many processes
+// that was.
+absl::StatusOr<int> StopAgents(const std::vector<AgentProcess>& agents,
+                               const std::vector<std::filesystem::path>& sockets);
+
+}  // namespace sepset

@@ -1,0 +1,309 @@
+#include "coordinator/cluster/up_down.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+#include "agent/policy.h"
+#include "common/base/file.h"
+#include "common/model/read_model.h"
+#include "common/rpc/unix_socket.h"
+#include "common/topology/cluster_folder.h"
+#include "coordinator/cluster/agent_configs.h"
+#include "coordinator/cluster/agent_process.h"
+#include "coordinator/cluster/launch.h"
+#include "coordinator/cluster/other_clusters.h"
+
+namespace sepset {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Other = OtherCluster::Kind;
+
+// Keeps other `up` and `down` commands out. Invalid if there is no such folder and none is created.
+absl::StatusOr<FileDescriptor> LockFolder(const fs::path& folder, bool create) {
+  while (true) {
+    if (create && mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) {
+      return FileError("create", folder);
+    }
+    SEPSET_RETURN_IF_ERROR(CheckPrivate(folder));
+    FileDescriptor lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!lock.valid() && errno != ENOENT) return FileError("open", folder);
+    if (!lock.valid() && !create) return lock;
+    TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX));
+    // The command that held the lock may have removed the folder.
+    struct stat locked{};
+    struct stat named{};
+    if (fstat(lock.get(), &locked) == 0 && stat(folder.c_str(), &named) == 0 &&
+        locked.st_ino == named.st_ino) {
+      return lock;
+    }
+  }
+}
+
+// A new cluster would lack the evidence of the one that was meant, and leave that one running.
+absl::Status CheckNoneMeant(const fs::path& folder, const fs::path& system_path,
+                            const Notify& notify) {
+  if (!ListAgentProcesses(folder).empty()) {
+    return FailedPrecondition(
+        "the agents of {0} are running, but {1} has been removed, with their stored evidence; run "
+        "`sepset down {0}` first",
+        system_path.string(), folder.string());
+  }
+  for (const OtherCluster& other : ClustersOfOtherFiles(folder, system_path)) {
+    if (other.kind == Other::kMoved) return FailedPrecondition("{}", other.description);
+    if (other.kind != Other::kUnrelated) notify(other.description);
+  }
+  return absl::OkStatus();
+}
+
+// Takes a cluster from the agents that it has to those of a system.
+class Update {
+ public:
+  Update(const System& system, const fs::path& folder, int threads)
+      : system_(system),
+        folder_(folder),
+        earlier_(ReadConfigs(folder)),
+        wanted_(StoringConfigs(system, folder, threads, earlier_)),
+        processes_(ListAgentProcesses(folder)) {
+    std::set<std::string> running;
+    std::set<std::string> unusable;
+    for (const AgentProcess& process : processes_) {
+      if (!running.insert(process.name).second || process.suspended) unusable.insert(process.name);
+    }
+    for (const auto& [name, config] : earlier_) {
+      const bool control = ConnectUnix(SocketIn(folder, name, kControlSocket)).ok();
+      const bool owner = ConnectUnix(SocketIn(folder, name, kOwnerSocket)).ok();
+      if (control || owner) running.insert(name);
+      if (!control || !owner) unusable.insert(name);
+    }
+    for (const auto& [name, config] : wanted_) {
+      const auto had = earlier_.find(name);
+      if (had == earlier_.end() || had->second.text != config.text || unusable.contains(name)) {
+        starting_[name] = config;
+      }
+      if (std::error_code ignored; fs::exists(folder / config.store, ignored)) stored_.insert(name);
+    }
+    for (const std::string& name : running) {
+      if (starting_.contains(name) || !wanted_.contains(name)) stopping_.insert(name);
+    }
+  }
+
+  // With `fresh`, a failure removes the folder.
+  absl::Status Apply(const fs::path& system_path, bool fresh, const Notify& notify) const {
+    if (!stopping_.empty()) SEPSET_RETURN_IF_ERROR(CheckModels());
+    SEPSET_RETURN_IF_ERROR(Stop());
+    const absl::Status started = Start(system_path, fresh);
+    if (!started.ok()) {
+      if (const absl::Status undone = Undo(); !undone.ok()) {
+        notify(
+            fmt::format("these agents are now stopped, and keep their evidence for the next "
+                        "`sepset up`: {}",
+                        fmt::join(stopping_, ", ")));
+      }
+      return started;
+    }
+    for (const auto& [name, config] : earlier_) {
+      if (!wanted_.contains(name)) RemoveFilesOf(name);
+    }
+    Announce(notify);
+    return absl::OkStatus();
+  }
+
+ private:
+  // A slip in an edit must not stop agents that work.
+  absl::Status CheckModels() const {
+    const std::vector<Policy> policies = LocalPolicies(system_);
+    for (size_t i = 0; i < policies.size(); ++i) {
+      const System::Agent& agent = system_.agents[i];
+      if (!starting_.contains(agent.name)) continue;
+      SEPSET_ASSIGN_OR_RETURN(const Model model, ReadModel(agent.model));
+      SEPSET_RETURN_IF_ERROR(WithContext(agent.name, CheckPolicy(policies[i], model)));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Stop() const {
+    std::vector<AgentProcess> processes = processes_;
+    std::erase_if(processes,
+                  [&](const auto& process) { return !stopping_.contains(process.name); });
+    std::vector<fs::path> sockets;
+    for (const std::string& name : stopping_) {
+      for (const char* socket : {kControlSocket, kOwnerSocket}) {
+        sockets.push_back(SocketIn(folder_, name, socket));
+      }
+    }
+    return StopAgents(processes, sockets).status();
+  }
+
+  absl::Status Start(const fs::path& system_path, bool fresh) const {
+    SEPSET_ASSIGN_OR_RETURN(
+        const std::unique_ptr<Warden> warden,
+        Launch(starting_, folder_, {.folder = fresh ? folder_ : "", .releasable = true}));
+    SEPSET_RETURN_IF_ERROR(RecordSystemFile(folder_, system_path));
+    warden->Release();
+    return absl::OkStatus();
+  }
+
+  // All but its store.
+  void RemoveFilesOf(const std::string& agent) const {
+    for (const fs::path& file :
+         {ConfigIn(folder_, agent), LogIn(folder_, agent), SocketIn(folder_, agent, kControlSocket),
+          SocketIn(folder_, agent, kOwnerSocket)}) {
+      unlink(file.c_str());
+    }
+  }
+
+  // After Start has failed, and its warden has ended the agents that it started.
+  absl::Status Undo() const {
+    absl::Status restored;
+    for (const auto& [name, config] : starting_) {
+      if (earlier_.contains(name)) {
+        restored.Update(WriteConfig(folder_, name, earlier_.at(name)));
+        continue;
+      }
+      RemoveFilesOf(name);
+      std::error_code ignored;
+      if (!stored_.contains(name)) fs::remove_all(folder_ / config.store, ignored);
+    }
+    if (stopping_.empty()) return absl::OkStatus();
+    SEPSET_RETURN_IF_ERROR(restored);
+    ConfigFiles stopped = earlier_;
+    std::erase_if(stopped, [&](const auto& entry) { return !stopping_.contains(entry.first); });
+    SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<Warden> warden,
+                            Launch(stopped, folder_, {.releasable = true}));
+    warden->Release();
+    return absl::OkStatus();
+  }
+
+  // Whatever has happened to evidence.
+  void Announce(const Notify& notify) const {
+    for (const auto& [name, config] : earlier_) {
+      if (wanted_.contains(name) || AgentWithStore(wanted_, config.store) != nullptr) continue;
+      notify(
+          fmt::format("{} is no longer in the system, so it has been stopped and its evidence "
+                      "no longer counts; its store stays in {} until `sepset down`",
+                      name, (folder_ / config.store).string()));
+    }
+    std::vector<std::string> remodelled;
+    for (const auto& [name, config] : starting_) {
+      const std::string* before = AgentWithStore(earlier_, config.store);
+      if (before == nullptr) {
+        if (stored_.contains(name)) notify(name + " has the evidence that it stored earlier");
+      } else if (!stored_.contains(name)) {
+        notify(fmt::format("the store of {} has been removed, so it has no evidence", name));
+      } else {
+        if (*before != name)
+          notify(fmt::format("{} is now {}, and keeps its evidence", *before, name));
+        if (earlier_.at(*before).stamp() != config.stamp()) remodelled.push_back(name);
+      }
+    }
+    if (remodelled.empty()) return;
+    notify(
+        fmt::format("the model has changed for {}; evidence is kept, but counts only if the new "
+                    "model has its variable and states",
+                    fmt::join(remodelled, ", ")));
+  }
+
+  const System& system_;
+  const fs::path folder_;
+  const ConfigFiles earlier_;
+  const ConfigFiles wanted_;
+  const std::vector<AgentProcess> processes_;
+  ConfigFiles starting_;
+  std::set<std::string> stopping_;
+  std::set<std::string> stored_;  // The wanted agents whose store exists already.
+};
+
+// Having nothing to stop is no failure as such, so that a script may call `down` twice.
+absl::Status CheckNothingMissed(const fs::path& folder, const fs::path& path,
+                                const Notify& notify) {
+  const std::string nothing = fmt::format("nothing was stopped, as {} has no cluster in {}",
+                                          path.string(), folder.parent_path().string());
+  for (const OtherCluster& other : ClustersOfSameFile(folder, path)) {
+    // Between root and another user, the cause is likely to be sudo.
+    if (other.kind == Other::kOtherRuntimeFolder || geteuid() == 0 ||
+        ParseClusterName(other.folder)->user == 0) {
+      return FailedPrecondition("{}\n{}", nothing, other.description);
+    }
+    notify(other.description);
+  }
+  for (const OtherCluster& other : ClustersOfOtherFiles(folder, path)) {
+    if (other.kind == Other::kMoved)
+      return FailedPrecondition("{}\n{}", nothing, other.description);
+    notify(other.description);
+  }
+  std::error_code ignored;
+  if (fs::exists(path, ignored) && !fs::is_directory(path, ignored)) return absl::OkStatus();
+  return NotFound("{}, and there is no such file", nothing);
+}
+
+}  // namespace
+
+absl::StatusOr<fs::path> BringUp(const System& system, const fs::path& system_path, int threads,
+                                 const Notify& notify) {
+  SEPSET_RETURN_IF_ERROR(CheckLocal(system));
+  SEPSET_ASSIGN_OR_RETURN(fs::path folder, ClusterFolder(system_path));
+  SEPSET_ASSIGN_OR_RETURN(const FileDescriptor lock, LockFolder(folder, /*create=*/true));
+  std::error_code ignored;
+  const bool fresh = fs::is_empty(folder, ignored);
+  absl::Cleanup remove_if_empty = [&] { rmdir(folder.c_str()); };
+  for (const OtherCluster& other : ClustersOfSameFile(folder, system_path)) {
+    if (fresh && other.kind == Other::kOtherRuntimeFolder) {
+      return FailedPrecondition("{}", other.description);
+    }
+    notify(other.description);
+  }
+  if (fresh) SEPSET_RETURN_IF_ERROR(CheckNoneMeant(folder, system_path, notify));
+  // From here on the warden clears up, and the path may then be another command's.
+  std::move(remove_if_empty).Cancel();
+  SEPSET_RETURN_IF_ERROR(Update(system, folder, threads).Apply(system_path, fresh, notify));
+  return folder;
+}
+
+absl::StatusOr<BroughtDown> BringDown(const fs::path& path, const Notify& notify) {
+  // A shell's completion adds a slash to a folder's name.
+  const fs::path bare = path.has_filename() ? path : path.parent_path();
+  const std::optional<ClusterName> named = ParseClusterName(bare);
+  if (named && named->user != geteuid()) {
+    return PermissionDenied("{} is a cluster of the user with id {}, who alone can stop it",
+                            path.string(), named->user);
+  }
+  BroughtDown down{.folder = bare};
+  if (!named) {
+    SEPSET_ASSIGN_OR_RETURN(down.folder, ClusterFolder(path));
+  }
+  const fs::path& folder = down.folder;
+  SEPSET_ASSIGN_OR_RETURN(const FileDescriptor lock, LockFolder(folder, /*create=*/false));
+  down.had_files = lock.valid();
+
+  std::vector<fs::path> sockets;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    const fs::path extension = entry.path().extension();
+    if (extension == kControlSocket || extension == kOwnerSocket) sockets.push_back(entry.path());
+  }
+  std::error_code ignored;
+  SEPSET_ASSIGN_OR_RETURN(down.stopped,
+                          StopAgents(ListAgentProcesses(fs::absolute(folder, ignored)), sockets));
+  if (down.had_files) {
+    fs::remove_all(folder, error);
+    if (error) return FailedPrecondition("cannot remove {}: {}", folder.string(), error.message());
+  } else if (down.stopped == 0) {
+    if (named) return NotFound("nothing was stopped, as there is no cluster in {}", path.string());
+    SEPSET_RETURN_IF_ERROR(CheckNothingMissed(folder, path, notify));
+    return down;
+  }
+  if (named) return down;
+  for (const OtherCluster& other : ClustersOfSameFile(folder, path)) notify(other.description);
+  return down;
+}
+
+}  // namespace sepset
