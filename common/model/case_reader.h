@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <string>
 
 #include "common/base/status.h"
 #include "common/model/evidence.h"
@@ -21,6 +22,10 @@ class CaseReader {
   // Up to `max_cases` cases, and none at the end. The cases above a faulty row are all returned
   // before its error, which starts with "FILE:LINE: " and is the result of every later call.
   absl::StatusOr<Cases> Read(int max_cases);
+
+  // For the user, once the file has been read: which rows were not taken as cases though they may
+  // have been meant so. Empty if there were none.
+  virtual std::string Warning() const { return {}; }
 
  private:
   // Appends the findings of the next case, or returns false at the end.

@@ -13,15 +13,22 @@ namespace sepset {
 namespace {
 
 // Asks for each variable at its home.
-absl::StatusOr<Posteriors> InferAcrossAgents(const Subject& subject, const Cases& cases,
-                                             std::span<const VariableId> variables) {
+absl::StatusOr<BatchAnswers> AskHomes(const Subject& subject, const Cases& cases,
+                                      std::span<const VariableId> variables, bool explain) {
   const Catalogue& catalogue = subject.catalogue;
   Catalogue::Selection selection(subject.fleet.size());
   for (const VariableId id : variables) {
     selection[catalogue.home(id).agent].push_back(catalogue.home(id).variable);
   }
-  Batcher batcher(subject.fleet, subject.tree, catalogue, std::move(selection), /*explain=*/false);
-  SEPSET_ASSIGN_OR_RETURN(const BatchAnswers answers, batcher.Answer(cases));
+  return Batcher(subject.fleet, subject.tree, catalogue, std::move(selection), explain)
+      .Answer(cases);
+}
+
+absl::StatusOr<Posteriors> InferAcrossAgents(const Subject& subject, const Cases& cases,
+                                             std::span<const VariableId> variables) {
+  const Catalogue& catalogue = subject.catalogue;
+  SEPSET_ASSIGN_OR_RETURN(const BatchAnswers answers,
+                          AskHomes(subject, cases, variables, /*explain=*/false));
 
   Posteriors posteriors;
   for (int index = 0; index < answers.size(); ++index) {
@@ -45,6 +52,21 @@ absl::StatusOr<Posteriors> InferAcrossAgents(const Subject& subject, const Cases
   return posteriors;
 }
 
+absl::StatusOr<Report::Explanation> ExplainAcrossAgents(const Subject& subject,
+                                                        std::span<const VariableId> variables) {
+  SEPSET_ASSIGN_OR_RETURN(const BatchAnswers answers,
+                          AskHomes(subject, subject.evidence, variables, /*explain=*/true));
+  std::optional<CaseAnswer> answer = answers.Case(0);
+  if (!answer || !answer->mpe_log_probability) return Internal("the agents gave no explanation");
+  Report::Explanation explanation{.log_probability = *answer->mpe_log_probability};
+  for (const VariableId id : variables) {
+    std::span<const int>& rest = answer->parts[subject.catalogue.home(id).agent].explanation;
+    explanation.states.push_back(rest.front());
+    rest = rest.subspan(1);
+  }
+  return explanation;
+}
+
 absl::Status WriteReport(const DiagnosisFlags& flags, const Subject& subject,
                          const Rankings& rankings) {
   const Vocabulary& vocabulary = subject.catalogue.vocabulary();
@@ -62,6 +84,9 @@ absl::Status WriteReport(const DiagnosisFlags& flags, const Subject& subject,
                           InferAcrossAgents(subject, Cases{.ends = {0}}, report.variables));
   SEPSET_ASSIGN_OR_RETURN(report.posterior,
                           InferAcrossAgents(subject, subject.evidence, report.variables));
+  if (subject.explain) {
+    SEPSET_ASSIGN_OR_RETURN(report.explanation, ExplainAcrossAgents(subject, report.variables));
+  }
   SEPSET_ASSIGN_OR_RETURN(const std::string page, ToHtml(report));
   return WriteText(flags.report, page);
 }

@@ -30,6 +30,7 @@ struct Subject {
   const Catalogue& catalogue;
   const Cases& evidence;
   const std::vector<std::string>& queries;
+  bool explain = false;  // Whether the most probable explanation is wanted.
 };
 
 // Writes the report, if one is wanted. The evidence must be possible.

@@ -29,12 +29,14 @@ absl::StatusOr<Cases> EvidenceFlags::Given(const Vocabulary& vocabulary) const {
   return given;
 }
 
-absl::StatusOr<Cases> EvidenceFlags::SingleCase(const Vocabulary& vocabulary) const {
+absl::StatusOr<Cases> EvidenceFlags::SingleCase(const Vocabulary& vocabulary,
+                                                std::string& warning) const {
   SEPSET_ASSIGN_OR_RETURN(Cases given, Given(vocabulary));
   if (cases.empty()) return given;
   SEPSET_ASSIGN_OR_RETURN(const auto reader, CaseReader::Open(cases, vocabulary));
   SEPSET_ASSIGN_OR_RETURN(Cases first, reader->Read(1));
   SEPSET_ASSIGN_OR_RETURN(const Cases second, reader->Read(1));
+  warning = reader->Warning();
   if (first.size() == 1 && second.size() == 0) return WithGiven(std::move(first), given);
   return InvalidArgument("--report, --rank and --next-test take one case, and {} holds {}", cases,
                          first.size() == 0 ? "none" : "more");
@@ -49,7 +51,9 @@ std::vector<Finding> EvidenceFlags::FixedFindings(const Model& model,
   if (observations.empty() && !may_be_one) return {};
   const Vocabulary vocabulary(model, agent);
   if (may_be_one) {
-    if (absl::StatusOr<Cases> only = SingleCase(vocabulary); only.ok()) return only->findings;
+    std::string unused;
+    if (absl::StatusOr<Cases> only = SingleCase(vocabulary, unused); only.ok())
+      return only->findings;
   }
   return Given(vocabulary).value_or(Cases()).findings;
 }

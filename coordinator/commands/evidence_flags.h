@@ -17,8 +17,9 @@ struct EvidenceFlags {
 
   // What is on the command line, as one case.
   absl::StatusOr<Cases> Given(const Vocabulary& vocabulary) const;
-  // The same together with the file's case, of which there must be just one.
-  absl::StatusOr<Cases> SingleCase(const Vocabulary& vocabulary) const;
+  // The same together with the file's case, of which there must be just one. Sets `warning` to the
+  // file's.
+  absl::StatusOr<Cases> SingleCase(const Vocabulary& vocabulary, std::string& warning) const;
   // The findings that hold in every case. Faults in them are left to be reported when the evidence
   // is entered.
   std::vector<Finding> FixedFindings(const Model& model, std::string_view agent) const;

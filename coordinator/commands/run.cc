@@ -14,6 +14,7 @@
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/diagnose.h"
 #include "coordinator/commands/evidence_flags.h"
+#include "coordinator/commands/note.h"
 #include "coordinator/commands/system_flags.h"
 #include "coordinator/fleet/communicate.h"
 
@@ -55,6 +56,12 @@ struct Job {
     out += format.Text(answer);
   }
 
+  void Warn(const std::string& warning) const {
+    if (warning.empty()) return;
+    progress.Clear();
+    PrintNote(warning);
+  }
+
   // One of many, which has no answer if it is impossible.
   void AppendCase(int64_t number, const std::optional<CaseAnswer>& answer, std::string& out) const {
     if (csv) return csv->AppendRow(number, answer, out);
@@ -67,12 +74,14 @@ struct Job {
 
 absl::Status AnswerOne(const Job& job, const Fleet& fleet, const RootedTree& tree) {
   const RunFlags& flags = job.flags;
+  std::string warning;
   SEPSET_ASSIGN_OR_RETURN(const Cases evidence,
-                          flags.evidence.SingleCase(job.catalogue.vocabulary()));
+                          flags.evidence.SingleCase(job.catalogue.vocabulary(), warning));
+  job.Warn(warning);
   SEPSET_ASSIGN_OR_RETURN(const BatchAnswers answers, job.batcher.Answer(evidence));
   std::optional<CaseAnswer> answer = answers.Case(0);
   if (!answer) return InvalidArgument(kImpossible);
-  const Subject subject{flags.file, fleet, tree, job.catalogue, evidence, flags.queries};
+  const Subject subject{flags.file, fleet, tree, job.catalogue, evidence, flags.queries, flags.mpe};
   SEPSET_ASSIGN_OR_RETURN(const Rankings rankings, Diagnose(flags.diagnosis, subject));
   answer->remarks = FormatRankings(rankings, flags.diagnosis.top);
   std::string text;
@@ -126,6 +135,7 @@ absl::Status AnswerMany(const Job& job, const Pace& pace) {
   };
   SEPSET_RETURN_IF_ERROR(RunCaseStream(
       {[&] { return reader->Read(pace.batch_cases); }, answer, write, pace.page_cases}, pace.ways));
+  job.Warn(reader->Warning());
   if (impossible == 0) return absl::OkStatus();
   return InvalidArgument("the evidence is impossible in {} of {}", impossible.load(),
                          Counted(total, "case"));

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "common/base/text.h"
 #include "coordinator/drawing/dot.h"
@@ -66,12 +67,22 @@ absl::StatusOr<std::string> TopologySection(const System& system) {
                              figure, figure.empty() ? " open" : "", rows));
 }
 
+std::string StateItem(const Vocabulary& vocabulary, VariableId variable, int state) {
+  return fmt::format("<li>{} = <b>{}</b></li>\n", Html(vocabulary.Label(variable)),
+                     Html(vocabulary.entries()[variable].states[state]));
+}
+
+std::vector<bool> ObservedVariables(const Report& report) {
+  std::vector<bool> observed(report.vocabulary.entries().size());
+  for (const Finding& finding : report.evidence.findings) observed[finding.variable] = true;
+  return observed;
+}
+
 std::string EvidenceSection(const Report& report) {
   const Vocabulary& vocabulary = report.vocabulary;
   std::string items;
   for (const auto [variable, state] : report.evidence.findings) {
-    items += fmt::format("<li>{} = <b>{}</b></li>\n", Html(vocabulary.Label(variable)),
-                         Html(vocabulary.entries()[variable].states[state]));
+    items += StateItem(vocabulary, variable, state);
   }
   for (const auto& [variable, weights] : report.evidence.likelihoods) {
     items += fmt::format("<li>{}, likelihood", Html(vocabulary.Label(variable)));
@@ -85,6 +96,26 @@ std::string EvidenceSection(const Report& report) {
                  items.empty() ? "<p>None, so each posterior is the prior.</p>"
                                : fmt::format("<ul>{}</ul><p>log P(evidence) = {:.6g}</p>", items,
                                              report.posterior.log_evidence[0]));
+}
+
+std::string ExplanationSection(const Report& report) {
+  if (!report.explanation) return {};
+  const auto& [states, log_probability] = *report.explanation;
+  const std::vector<bool> observed = ObservedVariables(report);
+  std::string items;
+  for (size_t i = 0; i < states.size(); ++i) {
+    const VariableId variable = report.variables[i];
+    if (!observed[variable]) items += StateItem(report.vocabulary, variable, states[i]);
+  }
+  // An explanation of many variables can be too unlikely for a double, but is never impossible.
+  const double given_evidence =
+      std::max(std::exp(log_probability - report.posterior.log_evidence[0]),
+               std::numeric_limits<double>::min());
+  return Section("explanation", "Most probable explanation",
+                 fmt::format("<ul>{}</ul><p>The likeliest joint state of all variables has a "
+                             "probability of {} given the evidence.</p>"
+                             "<p>log P(explanation, evidence) = {:.6g}</p>",
+                             items, Percent(given_evidence), log_probability));
 }
 
 // A full bar stands for `full`.
@@ -141,8 +172,7 @@ Card MakeCard(const Vocabulary& vocabulary, VariableId variable, const double* p
 }
 
 std::string BeliefsSection(const Report& report) {
-  std::vector<bool> observed(report.vocabulary.entries().size());
-  for (const Finding& finding : report.evidence.findings) observed[finding.variable] = true;
+  const std::vector<bool> observed = ObservedVariables(report);
   std::vector<Card> cards;
   size_t offset = 0;
   for (const VariableId variable : report.variables) {
@@ -169,8 +199,8 @@ absl::StatusOr<std::string> ToHtml(const Report& report) {
       kPageStart, Html(report.title), Counted(report.system.agents.size(), "agent"),
       Counted(report.vocabulary.entries().size(), "variable"),
       Counted(report.evidence.findings.size() + report.evidence.likelihoods.size(), "observation"),
-      EvidenceSection(report), RankingSections(report.rankings, report.top), topology,
-      BeliefsSection(report), kPageEnd);
+      EvidenceSection(report) + ExplanationSection(report),
+      RankingSections(report.rankings, report.top), topology, BeliefsSection(report), kPageEnd);
 }
 
 }  // namespace sepset

@@ -1,6 +1,7 @@
 // One case as one self-contained HTML page.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,11 @@
 namespace sepset {
 
 struct Report {
+  struct Explanation {
+    std::vector<int> states;     // Of `variables`.
+    double log_probability = 0;  // Of the states of all variables, joint with the evidence.
+  };
+
   std::string title;
   const System& system;
   const Vocabulary& vocabulary;
@@ -18,6 +24,7 @@ struct Report {
   std::vector<VariableId> variables;
   Posteriors prior;  // Of those variables.
   Posteriors posterior;
+  std::optional<Explanation> explanation;
   const Rankings& rankings;
   int top = 0;  // The places of each ranking to show; 0 is all.
 };

@@ -66,6 +66,20 @@ TEST_F(CaseFiles, ARowOfEmptyCellsIsACaseExceptBelowTheData) {
   EXPECT_EQ(Csv("clay,fuel\n"), "");
 }
 
+TEST_F(CaseFiles, WarnOfEmptyRowsThatAreNoCases) {
+  const auto warning = [&](std::string_view text) {
+    const auto reader = CaseReader::Open(Write("c.csv", text), vocabulary_);
+    while (Value((*reader)->Read(1)).size() > 0) continue;
+    return (*reader)->Warning();
+  };
+  EXPECT_THAT(warning("clay,fuel\n,\nred,\n\n,\n , \n"),
+              HasSubstr("c.csv:5: skipped 2 empty rows"));
+  EXPECT_THAT(warning("clay\nred\n\ngrey\n"), HasSubstr("c.csv:3: skipped 1 empty row;"));
+  for (const char* text : {"clay,fuel\n,\nred,\n\n\n", "clay,fuel\n,\n", "clay\nred\n?\n"}) {
+    EXPECT_EQ(warning(text), "") << text;
+  }
+}
+
 TEST_F(CaseFiles, CellsMayHoldAnyState) {
   EXPECT_EQ(Csv("\"odd, one\"\nNA\n\"a,\"\"b\"\"\"\n\"two\nlines\"\n5\"\n?\n"),
             "(2=0)(2=1)(2=2)(2=3)()");

@@ -164,7 +164,26 @@ class CsvReader : public CaseReader {
     return absl::OkStatus();
   }
 
+  std::string Warning() const override {
+    if (skipped_.count == 0) return {};
+    const bool one = skipped_.count == 1;
+    return MessageOf(lines_.Locate(
+        skipped_.first_line,
+        InvalidArgument("skipped {}{}; for a case with no evidence, write ? in a cell of {}",
+                        Counted(skipped_.count, "empty row"), one ? "" : " from here on",
+                        one ? "the row" : "each")));
+  }
+
  private:
+  struct Rows {
+    void Add(int64_t line) {
+      if (count++ == 0) first_line = line;
+    }
+
+    int64_t count = 0;
+    int64_t first_line = 0;
+  };
+
   struct Column {
     VariableId variable = kNone;
     bool numbers_rows = false;
@@ -172,21 +191,28 @@ class CsvReader : public CaseReader {
   };
 
   // A row of bare separators is a case with no evidence, so that results line up with rows. Below
-  // the data, such rows are only what a spreadsheet keeps of cells that were once in use.
+  // the data, such rows are mostly what a spreadsheet keeps of cells that were once in use.
   absl::Status SeekRow() {
     const auto bare = [this](char c) { return c == separator_ || IsSpace(c); };
     while (true) {
       SEPSET_ASSIGN_OR_RETURN(next_row_, lines_.Next());
-      if (!next_row_ && cases_ > 0) empty_rows_ = 0;
+      if (!next_row_ && cases_ > 0) {
+        if (skipped_.count == 0) skipped_.first_line = empty_rows_.first_line;
+        skipped_.count += std::exchange(empty_rows_.count, 0);
+      }
       if (!next_row_ || !std::ranges::all_of(*next_row_, bare)) return absl::OkStatus();
-      if (next_row_->find(separator_) != std::string_view::npos) ++empty_rows_;
+      if (next_row_->find(separator_) != std::string_view::npos) {
+        empty_rows_.Add(lines_.number());
+      } else if (columns_.size() == 1) {
+        skipped_.Add(lines_.number());  // With one column, an empty row is saved as a blank line.
+      }
     }
   }
 
   absl::StatusOr<bool> ReadCase(std::vector<Finding>& findings) override {
-    if (empty_rows_ == 0 && !next_row_) SEPSET_RETURN_IF_ERROR(SeekRow());
-    if (empty_rows_ > 0) {
-      --empty_rows_;
+    if (empty_rows_.count == 0 && !next_row_) SEPSET_RETURN_IF_ERROR(SeekRow());
+    if (empty_rows_.count > 0) {
+      --empty_rows_.count;
       ++cases_;
       return true;
     }
@@ -252,7 +278,8 @@ class CsvReader : public CaseReader {
   Splitter splitter_;
   std::vector<Column> columns_;
   int64_t cases_ = 0;
-  int64_t empty_rows_ = 0;  // Read, and still to be given out before the next row.
+  Rows empty_rows_;  // Read, and still to be given out before the next row.
+  Rows skipped_;
   std::optional<std::string_view> next_row_;
 };
 
