@@ -42,8 +42,7 @@ absl::Status Agent::Publish(absl::Time deadline) {
   if (!reasoner.ok()) return absl::OkStatus();
   Situation& live = (*reasoner)->live().situation;
   const AgentOptions& options = state_->options();
-  absl::Status status;
-  if (options.live) status = Communication(live, {}, deadline).Push();
+  absl::Status status = Communication(live, {}, deadline).Push();
   if (options.store != nullptr) status.Update(live.SaveBeliefs(*options.store));
   return status;
 }
@@ -54,12 +53,14 @@ absl::Time Agent::Send(std::string_view neighbour, absl::Time deadline) {
   return link == kNoLink ? absl::InfiniteFuture() : interpreter->live().Send(link, deadline);
 }
 
+v1::GetStatusResponse Agent::Status() const { return state_->Status(); }
+
 absl::Status Agent::Maintain(absl::Time deadline) {
-  if (const auto interpreter = state_->interpreter()) return interpreter->live().Maintain();
-  absl::Status status;
+  absl::Status status = state_->SaveCommit();
+  if (const auto interpreter = state_->interpreter()) status.Update(interpreter->live().Maintain());
   if (const auto reasoner = state_->reasoner(); reasoner.ok()) {
-    status = Communication((*reasoner)->live().situation, {}, deadline)
-                 .Refresh(/*greet=*/state_->options().live);
+    status.Update(Communication((*reasoner)->live().situation, {}, deadline)
+                      .Refresh(/*greet=*/state_->options().live));
   }
   status.Update(Publish(deadline));
   return status;

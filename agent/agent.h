@@ -8,6 +8,7 @@
 #include "common/base/status.h"
 #include "common/model/model.h"
 #include "common/rpc/router.h"
+#include "sepset/v1/control.pb.h"
 
 namespace sepset {
 
@@ -24,8 +25,10 @@ class Agent {
   // daemon's. The agent must outlive them.
   void AddRoutes(Router& router);
 
-  // The work that a change calls for: sending changed beliefs in live mode, and storing those
-  // heard. Waits for no neighbour that is known to be out of reach.
+  // Deadlines, and the time that Send returns, are steady times.
+
+  // The work that `on_change` calls for: passing on changed beliefs, and storing those heard. Waits
+  // for no neighbour that is known to be out of reach.
   absl::Status Publish(absl::Time deadline);
   // To be called now and then: rejoins the neighbours that were out of reach, and then publishes.
   // What fails is tried again by the next call.
@@ -35,6 +38,9 @@ class Agent {
   // when to call again, unless `on_due` comes first. One thread for each neighbour lets none delay
   // another.
   absl::Time Send(std::string_view neighbour, absl::Time deadline);
+
+  // What the coordinator would be told.
+  v1::GetStatusResponse Status() const;
 
  private:
   explicit Agent(std::unique_ptr<AgentState> state);

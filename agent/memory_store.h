@@ -14,7 +14,7 @@ class MemoryStore : public Store {
  public:
   absl::StatusOr<StoredState> Load() override {
     const std::lock_guard lock(mutex_);
-    StoredState state{.incarnation = ++starts_, .compilation = compilation_};
+    StoredState state{.compilation = compilation_, .prepared = prepared_};
     for (const auto& [name, observation] : evidence_) state.evidence.push_back(observation);
     for (const auto& [name, belief] : beliefs_) state.beliefs.push_back(belief);
     return state;
@@ -26,9 +26,15 @@ class MemoryStore : public Store {
     for (const v1::Observation& one : observed) evidence_[one.variable()] = one;
     return absl::OkStatus();
   }
+  absl::Status SavePrepared(const v1::StoredCompilation& compilation) override {
+    const std::lock_guard lock(mutex_);
+    prepared_ = compilation;
+    return absl::OkStatus();
+  }
   absl::Status SaveCompilation(const v1::StoredCompilation& compilation) override {
     const std::lock_guard lock(mutex_);
     compilation_ = compilation;
+    prepared_.reset();
     beliefs_.clear();
     return absl::OkStatus();
   }
@@ -40,9 +46,9 @@ class MemoryStore : public Store {
 
  private:
   std::mutex mutex_;
-  uint32_t starts_ = 0;
   std::map<std::string, v1::Observation> evidence_;
   std::optional<v1::StoredCompilation> compilation_;
+  std::optional<v1::StoredCompilation> prepared_;
   std::map<std::string, v1::StoredBelief> beliefs_;
 };
 

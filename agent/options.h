@@ -1,14 +1,14 @@
 // What an agent is given by the program that runs it.
 #pragma once
 
-#include <absl/time/clock.h>
-
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "agent/policy.h"
+#include "common/base/clock.h"
 #include "common/rpc/transport.h"
 #include "sepset/v1/audit.pb.h"
 
@@ -17,6 +17,9 @@ namespace sepset {
 class MemoryBudget;
 class Store;
 
+// Unpredictable, and thread-safe.
+uint64_t RandomNumber();
+
 struct AgentOptions {
   std::string name;
   Policy policy;
@@ -24,8 +27,9 @@ struct AgentOptions {
   Store* store = nullptr;         // Null for an agent that stores nothing. Must outlive the agent.
   double memory_limit_bytes = 0;  // For tables; 0 means what the machine has.
   std::shared_ptr<MemoryBudget> memory;  // Made from that limit by Agent::Create.
-  bool live = false;                     // Maintain sends changed beliefs, without a coordinator.
-  std::function<absl::Time()> clock = absl::Now;
+  bool live = false;  // Its own evidence goes out at once, without a coordinator.
+  const Clock* clock = &Clock::OfThisMachine();
+  std::function<uint64_t()> random = RandomNumber;
 
   // Optional, and called from any thread with no lock held.
   // Sees every message that the gate lets out to a neighbour, and its link's layout once that is

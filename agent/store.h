@@ -1,7 +1,6 @@
 // What an agent must remember across a restart.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,11 +13,9 @@
 namespace sepset {
 
 struct StoredState {
-  // Greater at every start, even if the store has been put back from a backup: the time in
-  // milliseconds, unless the clock has gone back.
-  uint64_t incarnation = 1;
   std::vector<v1::Observation> evidence;
-  std::optional<v1::StoredCompilation> compilation;
+  std::optional<v1::StoredCompilation> compilation;  // In use.
+  std::optional<v1::StoredCompilation> prepared;     // Built, and not yet committed.
   std::vector<v1::StoredBelief> beliefs;
 };
 
@@ -33,7 +30,9 @@ class Store {
   // On the disk when it returns. An observation replaces any other on its variable.
   virtual absl::Status SaveEvidence(std::span<const v1::Observation> observed,
                                     std::span<const std::string> retracted) = 0;
-  // On the disk when it returns. Drops the stored beliefs.
+  // On the disk when it returns. Replaces any other that is prepared.
+  virtual absl::Status SavePrepared(const v1::StoredCompilation& compilation) = 0;
+  // On the disk when it returns. Drops the prepared compilation and the stored beliefs.
   virtual absl::Status SaveCompilation(const v1::StoredCompilation& compilation) = 0;
   // Replaces the neighbour's earlier belief. May be lost in a power cut.
   virtual absl::Status SaveBelief(const v1::StoredBelief& belief) = 0;

@@ -1,7 +1,6 @@
 #include "agent/cli/answer.h"
 
 #include <absl/algorithm/container.h>
-#include <absl/time/clock.h>
 
 #include "common/base/text.h"
 #include "common/cli/answer_format.h"
@@ -42,7 +41,7 @@ Remarks RemarksOn(const v1::Interpretation& interpretation) {
     events.emplace_back(event.variable(), event.state());
   }
   const Remarks best = DescribeInterpretation(events, interpretation.probability());
-  const Remarks coverage = DescribeCoverage(interpretation.coverage(), absl::Now());
+  const Remarks coverage = DescribeCoverage(interpretation.coverage());
   return {.json = best.json + coverage.json, .text = best.text + coverage.text};
 }
 
@@ -78,7 +77,7 @@ std::string FormatAnswer(const std::string& agent, const v1::QueryResponse& resp
   CaseAnswer answer{.parts = {{marginals, explanation}}, .remarks = RemarksOn(response)};
   if (response.has_interpretation()) answer.parts[0].remarks = RemarksOn(response.interpretation());
   if (response.has_log_evidence()) answer.log_evidence = response.log_evidence();
-  if (response.has_explanation()) {
+  if (response.explanation().has_log_probability()) {
     answer.mpe_log_probability = response.explanation().log_probability();
   }
 

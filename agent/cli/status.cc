@@ -15,7 +15,7 @@ struct StatusFlags : ClientFlags {
   bool json = false;
 };
 
-// Why the latest compilation failed, and the latest that came as far as this agent's tables.
+// What the coordinator was told of the latest failure, and the latest cause that it was not told.
 std::string CompilationFailure(const v1::DescribeResponse& description,
                                const v1::GetStatusResponse& status) {
   std::vector<std::string> causes = {status.failure(), description.private_failure()};
@@ -23,7 +23,7 @@ std::string CompilationFailure(const v1::DescribeResponse& description,
     causes[0] = "a directed cycle involves " + absl::StrJoin(status.cyclic_variables(), ", ");
   }
   std::erase(causes, "");
-  return absl::StrJoin(causes, "; before that, ");
+  return absl::StrJoin(causes, "; in private: ");
 }
 
 // As `observe` takes it.
@@ -39,7 +39,9 @@ std::string EvidenceText(const v1::Observation& observation) {
   return text;
 }
 
-std::string Text(const v1::DescribeResponse& description, const v1::GetHealthResponse& health) {
+// `conflict` says why the evidence is impossible, if it is.
+std::string Text(const v1::DescribeResponse& description, const v1::GetHealthResponse& health,
+                 const std::string& conflict) {
   const v1::GetStatusResponse& status = health.status();
   Table table({{""}, {""}});
   const auto add = [&](const std::string& label, const std::string& value) {
@@ -54,6 +56,9 @@ std::string Text(const v1::DescribeResponse& description, const v1::GetHealthRes
   if (status.has_communicated_at()) add("communicated at", LocalTime(status.communicated_at()));
   add("compilation failed", CompilationFailure(description, status));
   add("retrying", health.maintenance_failure());
+  add("no answers", conflict);
+  add("ignored, as it does not fit", absl::StrJoin(description.ignored_evidence(), ", "));
+  add("placeholders that no link fills", absl::StrJoin(description.unlinked_placeholders(), ", "));
   if (description.evidence().empty()) add("evidence", "none");
   for (int i = 0; i < description.evidence_size(); ++i) {
     add(i == 0 ? "evidence" : "", EvidenceText(description.evidence(i)));
@@ -61,7 +66,8 @@ std::string Text(const v1::DescribeResponse& description, const v1::GetHealthRes
   return table.ToString() + StaleText(status.stale());
 }
 
-std::string Json(const v1::DescribeResponse& description, const v1::GetHealthResponse& health) {
+std::string Json(const v1::DescribeResponse& description, const v1::GetHealthResponse& health,
+                 const std::string& conflict) {
   const v1::GetStatusResponse& status = health.status();
   std::vector<std::string> evidence;
   for (const v1::Observation& observation : description.evidence()) {
@@ -79,13 +85,15 @@ std::string Json(const v1::DescribeResponse& description, const v1::GetHealthRes
   return fmt::format(
       R"({{"agent": {}, "phase": "{}", "variables": {}, "table_entries": {}, )"
       R"("evidence": {{{}}}, "stale": {}, "communicated_at": {}, "compilation_failure": {}, )"
-      R"("retrying": {}}})"
+      R"("retrying": {}, "conflict": {}, "ignored_evidence": {}, "unlinked_placeholders": {}}})"
       "\n",
       JsonString(description.agent()), PhaseName(status.phase()), description.variables_size(),
       JsonCount(description.table_entries()), absl::StrJoin(evidence, ", "),
       StaleJson(status.stale()),
       status.has_communicated_at() ? JsonTime(status.communicated_at()) : "null",
-      or_null(CompilationFailure(description, status)), or_null(health.maintenance_failure()));
+      or_null(CompilationFailure(description, status)), or_null(health.maintenance_failure()),
+      or_null(conflict), JsonArray(description.ignored_evidence(), JsonString),
+      JsonArray(description.unlinked_placeholders(), JsonString));
 }
 
 absl::Status Status(const StatusFlags& flags) {
@@ -94,8 +102,14 @@ absl::Status Status(const StatusFlags& flags) {
   v1::DescribeResponse description;
   SEPSET_RETURN_IF_ERROR(client.Call(v1::GetHealthRequest(), &health));
   SEPSET_RETURN_IF_ERROR(client.Call(v1::DescribeRequest(), &description));
-  Print(flags.json ? Json(description, health) : Text(description, health));
-  const bool ready = health.status().phase() == v1::PHASE_READY && health.status().stale().empty();
+  const v1::GetStatusResponse& status = health.status();
+  std::string conflict;
+  if (v1::QueryResponse answer; status.impossible_evidence()) {
+    conflict = MessageOf(client.Call(v1::QueryRequest(), &answer));
+  }
+  Print(flags.json ? Json(description, health, conflict) : Text(description, health, conflict));
+  const bool ready =
+      status.phase() == v1::PHASE_READY && status.stale().empty() && !status.impossible_evidence();
   if (flags.ready && !ready) return FailedPrecondition("{} is not ready", client.agent());
   return absl::OkStatus();
 }
@@ -108,7 +122,7 @@ Command StatusCommand() {
           .summary = "Show the agent's phase and evidence; fails if it does not answer",
           .examples = {"sepset-agent status", "sepset-agent status --ready --timeout 2s"},
           .options = flags->ClientOptions(
-              {{"--ready", &flags->ready, "Also fail unless it has heard from every other agent"},
+              {{"--ready", &flags->ready, "Also fail unless its answers rest on all the evidence"},
                {"--json", &flags->json, "Print a line of JSON"}}),
           .run = [flags] { return Status(*flags); }};
 }

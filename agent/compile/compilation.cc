@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "agent/compile/placeholders.h"
+
 namespace sepset {
 namespace {
 
@@ -62,11 +64,10 @@ absl::Status Compilation::Enter(Step step) {
     case Step::kClaims:
       claims_.emplace(links, parents_->step());
       break;
-    case Step::kTies: {
-      SEPSET_ASSIGN_OR_RETURN(table_counts_, claims_->step().Decide());
+    case Step::kTies:
+      SEPSET_RETURN_IF_ERROR(DecideTables());
       ties_.emplace(links, parents_->step(), claims_->step());
       break;
-    }
     case Step::kMarks:
       marks_.emplace(links, table_counts_);
       break;
@@ -85,6 +86,21 @@ absl::Status Compilation::Enter(Step step) {
   }
   step_ = step;
   return absl::OkStatus();
+}
+
+absl::Status Compilation::DecideTables() {
+  SEPSET_ASSIGN_OR_RETURN(table_counts_, claims_->step().Decide());
+  auto unlinked = CheckPlaceholders(*neighbourhood_, claims_->step());
+  if (unlinked.ok()) {
+    unlinked_placeholders_ = *std::move(unlinked);
+    return absl::OkStatus();
+  }
+  const std::lock_guard lock(report_mutex_);
+  private_failure_ = MessageOf(unlinked.status());
+  return FailedPrecondition(
+      "{} would take a uniform placeholder for a prior, as the system file omits a link or a "
+      "variable that its config shares; `sepset-agent status` there names the variable",
+      neighbourhood_->name());
 }
 
 template <typename Request>
@@ -125,10 +141,17 @@ absl::StatusOr<Structure> Compilation::Finish(double expected_cases) {
                  .table_counts = table_counts_,
                  .moral_edges = moral_links_->step().graph().Edges(),
                  .fill_ins = triangulation_->Finish(expected_cases),
-                 .parent = triangulation_->parent()};
+                 .parent = triangulation_->parent(),
+                 .unlinked_placeholders = unlinked_placeholders_};
+    if (claims_) structure.tied = claims_->step().Tied();
     return absl::OkStatus();
   }));
   return structure;
+}
+
+std::string Compilation::private_failure() const {
+  const std::lock_guard lock(report_mutex_);
+  return private_failure_;
 }
 
 void Compilation::Report(v1::GetStatusResponse* status) const {

@@ -51,6 +51,8 @@ class Compilation {
 
   // Adds the failure and the variables on cycles, which are all shared.
   void Report(v1::GetStatusResponse* status) const;
+  // The cause of that failure, if only the owner may see it.
+  std::string private_failure() const;
 
  private:
   enum class Step { kInterface, kParents, kClaims, kTies, kMarks, kMoralLinks, kTriangulation };
@@ -75,6 +77,7 @@ class Compilation {
   absl::Status Lead(absl::Time deadline);
   absl::Status Guarded(absl::FunctionRef<absl::Status()> work);
   absl::Status Enter(Step step);
+  absl::Status DecideTables();
   bool bare_graph() const { return neighbourhood_->model().kind == Model::Kind::kBareGraph; }
 
   const std::shared_ptr<const Neighbourhood> neighbourhood_;
@@ -83,6 +86,7 @@ class Compilation {
   Step step_ = Step::kInterface;
   bool failed_ = false;
   std::vector<bool> table_counts_;
+  std::vector<VariableId> unlinked_placeholders_;
   Gossip<InterfaceCheck> interface_;
   std::optional<Gossip<DSepsetCheck>> parents_;
   std::optional<Gossip<TableClaims>> claims_;
@@ -93,6 +97,7 @@ class Compilation {
 
   mutable std::mutex report_mutex_;
   std::string failure_;
+  std::string private_failure_;
   std::vector<std::string> cyclic_variables_;
 };
 

@@ -1,38 +1,22 @@
 #include "agent/compile/structure.h"
 
-#include <openssl/evp.h>
-
-#include <memory>
-#include <span>
 #include <string>
 
 #include "agent/compile/compilation.h"
+#include "agent/compile/model_digest.h"
 
 namespace sepset {
 namespace {
 
-std::string Digest(const Model& model) {
-  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(),
-                                                                   EVP_MD_CTX_free);
-  EVP_DigestInit(context.get(), EVP_sha256());
-  // Each list goes in with its length, so that no two models give the same bytes.
-  const auto add = [&](const auto& list) {
-    const auto bytes = std::as_bytes(std::span(list));
-    const std::string length = std::to_string(bytes.size()) + ':';
-    EVP_DigestUpdate(context.get(), length.data(), length.size());
-    EVP_DigestUpdate(context.get(), bytes.data(), bytes.size());
-  };
-  add(model.edges);
-  for (const Variable& variable : model.variables) {
-    add(variable.name);
-    add(variable.parents);
-    add(variable.table);
-    add(std::to_string(variable.states.size()));
-    for (const std::string& state : variable.states) add(state);
-  }
-  std::string digest(EVP_MD_get_size(EVP_sha256()), '\0');
-  EVP_DigestFinal(context.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
-  return digest;
+// For a compilation that release 0.1 stored, which does not say which tables are tied.
+std::vector<VariableId> PossiblyTied(const Neighbourhood& neighbourhood) {
+  std::vector<VariableId> tied = neighbourhood.shared();
+  if (neighbourhood.configuration().has_sensing()) return tied;
+  std::erase_if(tied, [&](VariableId id) {
+    return IsUniform(neighbourhood.model().variables[id]) || HasHiddenTable(neighbourhood, id) ||
+           NamedOwner(neighbourhood, id) != nullptr;
+  });
+  return tied;
 }
 
 }  // namespace
@@ -52,7 +36,11 @@ v1::StoredCompilation ToStored(const Structure& structure) {
   const Model& model = neighbourhood.model();
   v1::StoredCompilation stored;
   *stored.mutable_configuration() = neighbourhood.configuration();
-  stored.set_model_digest(Digest(model));
+  stored.set_structure_digest(StructureDigest(structure));
+  for (const VariableId variable : structure.tied) stored.add_tied(model.variables[variable].name);
+  for (const VariableId variable : structure.unlinked_placeholders) {
+    stored.add_unlinked_placeholders(model.variables[variable].name);
+  }
   for (const VariableId variable : neighbourhood.shared()) {
     if (!structure.table_counts[variable]) stored.add_ceded(model.variables[variable].name);
   }
@@ -66,9 +54,6 @@ v1::StoredCompilation ToStored(const Structure& structure) {
 
 absl::StatusOr<Structure> FromStored(const Model& model, const AgentOptions& options,
                                      const v1::StoredCompilation& stored) {
-  if (stored.model_digest() != Digest(model)) {
-    return FailedPrecondition("the model has changed since it was compiled");
-  }
   Structure structure;
   SEPSET_ASSIGN_OR_RETURN(structure.neighbourhood,
                           Neighbourhood::Create(model, options, stored.configuration()));
@@ -90,7 +75,21 @@ absl::StatusOr<Structure> FromStored(const Model& model, const AgentOptions& opt
   for (const v1::Edge& edge : stored.fill_ins()) {
     structure.fill_ins.push_back({id(edge.a()), id(edge.b())});
   }
-  if (!known) return DataLoss("the stored compilation is damaged");
+  for (const std::string& name : stored.tied()) structure.tied.push_back(id(name));
+  for (const std::string& name : stored.unlinked_placeholders()) {
+    structure.unlinked_placeholders.push_back(id(name));
+  }
+
+  if (stored.structure_digest().empty()) {
+    if (!known || stored.model_digest() != WholeModelDigest(model)) {
+      return FailedPrecondition("the model has changed since it was compiled");
+    }
+    structure.tied = PossiblyTied(*structure.neighbourhood);
+  } else if (!known || stored.structure_digest() != StructureDigest(structure)) {
+    return FailedPrecondition(
+        "the model has changed since it was compiled: in its variables or arcs, or in a shared "
+        "variable's states, placeholder or a table that another agent has too");
+  }
   return structure;
 }
 

@@ -15,7 +15,9 @@ struct Structure {
   std::vector<bool> table_counts;  // By variable: whether this agent's table is the one.
   std::vector<Edge> moral_edges;
   std::vector<Edge> fill_ins;
-  int parent = kNoLink;  // The link towards the root.
+  int parent = kNoLink;          // The link towards the root.
+  std::vector<VariableId> tied;  // Shared variables whose table was found equal to another agent's.
+  std::vector<VariableId> unlinked_placeholders;  // As CheckPlaceholders returns them.
 };
 
 void NameEdges(const Model& model, const std::vector<Edge>& edges,
@@ -23,7 +25,8 @@ void NameEdges(const Model& model, const std::vector<Edge>& edges,
 
 v1::StoredCompilation ToStored(const Structure& structure);
 
-// Fails if the model has changed since, or the policy no longer allows the compilation.
+// Fails if the policy no longer allows the compilation, or the model has changed in a way that the
+// other agents would have to verify. Its numbers may change, apart from those of a tied table.
 absl::StatusOr<Structure> FromStored(const Model& model, const AgentOptions& options,
                                      const v1::StoredCompilation& stored);
 

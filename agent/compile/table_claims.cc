@@ -7,20 +7,24 @@
 namespace sepset {
 namespace {
 
+void KeepFirst(std::string& kept, const std::string& heard) {
+  if (!heard.empty() && (kept.empty() || heard < kept)) kept = heard;
+}
+
+}  // namespace
+
 bool IsUniform(const Variable& variable) {
-  return absl::c_all_of(variable.table, [&](double probability) {
+  return !variable.table.empty() && absl::c_all_of(variable.table, [&](double probability) {
     return std::abs(probability - 1.0 / variable.states.size()) <= kTableTolerance;
   });
 }
 
-// The agent that `owners:` names for a variable, or null.
 const std::string* NamedOwner(const Neighbourhood& neighbourhood, VariableId variable) {
   const auto& owners = neighbourhood.configuration().owners();
   const auto owner = owners.find(neighbourhood.model().variables[variable].name);
   return owner == owners.end() ? nullptr : &owner->second;
 }
 
-// No honest neighbour can have a better claim than a table whose parents it cannot see.
 bool HasHiddenTable(const Neighbourhood& neighbourhood, VariableId id) {
   const Variable& variable = neighbourhood.model().variables[id];
   return !IsUniform(variable) && absl::c_none_of(neighbourhood.links_of(id), [&](int link) {
@@ -29,12 +33,6 @@ bool HasHiddenTable(const Neighbourhood& neighbourhood, VariableId id) {
     });
   });
 }
-
-void KeepFirst(std::string& kept, const std::string& heard) {
-  if (!heard.empty() && (kept.empty() || heard < kept)) kept = heard;
-}
-
-}  // namespace
 
 absl::Status CheckOwnerOverrides(const Neighbourhood& neighbourhood) {
   if (neighbourhood.options().policy.consent.owner_overrides) return absl::OkStatus();
@@ -106,6 +104,16 @@ absl::Status TableClaims::Hear(int link, const v1::Claims& theirs) {
     }
   }
   return absl::OkStatus();
+}
+
+std::vector<VariableId> TableClaims::Tied() const {
+  std::vector<VariableId> tied;
+  for (const VariableId variable : neighbourhood_.shared()) {
+    const Claim* claim = Find(variable);
+    if (claim != nullptr && claim->real_here && !claim->real_beyond.empty())
+      tied.push_back(variable);
+  }
+  return tied;
 }
 
 absl::StatusOr<std::string> TableClaims::Owner(VariableId variable) const {

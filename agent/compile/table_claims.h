@@ -15,6 +15,14 @@ namespace sepset {
 // Probabilities that differ by no more than this are taken as equal.
 inline constexpr double kTableTolerance = 1e-6;
 
+// Whether its table is that of a placeholder.
+bool IsUniform(const Variable& variable);
+// The agent that `owners:` names for a variable, or null.
+const std::string* NamedOwner(const Neighbourhood& neighbourhood, VariableId variable);
+// Whether a shared variable has a real table here, with parents that no one link shares. No honest
+// neighbour can have a rival for such a table.
+bool HasHiddenTable(const Neighbourhood& neighbourhood, VariableId id);
+
 // Fails if `owners:` sets aside a real table of this agent's without its vendor's consent.
 absl::Status CheckOwnerOverrides(const Neighbourhood& neighbourhood);
 
@@ -40,6 +48,8 @@ class TableClaims {
 
   // Null for a variable that `owners:` settles.
   const Claim* Find(VariableId variable) const;
+  // The variables with a real table both here and at another agent.
+  std::vector<VariableId> Tied() const;
   // For each variable of the model, whether this agent's table counts.
   absl::StatusOr<std::vector<bool>> Decide() const;
 

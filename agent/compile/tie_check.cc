@@ -7,9 +7,7 @@
 #include <utility>
 
 namespace sepset {
-namespace {
 
-// The variable's table with parents and states in name order, and the child still fastest.
 std::vector<double> TableByName(const Model& model, VariableId child) {
   const Variable& variable = model.variables[child];
   absl::flat_hash_map<VariableId, size_t> strides = {{child, 1}};
@@ -36,8 +34,6 @@ std::vector<double> TableByName(const Model& model, VariableId child) {
   for (const size_t offset : offsets) values.push_back(variable.table[offset]);
   return values;
 }
-
-}  // namespace
 
 TieCheck::TieCheck(const Neighbourhood& neighbourhood, const DSepsetCheck& parents,
                    const TableClaims& claims)

@@ -12,6 +12,9 @@
 
 namespace sepset {
 
+// The variable's table with parents and states in name order, and the child still fastest.
+std::vector<double> TableByName(const Model& model, VariableId child);
+
 // A step of Gossip.
 class TieCheck {
  public:

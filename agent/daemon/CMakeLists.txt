@@ -15,7 +15,7 @@ sepset_library(agent_state
 # pkg-config, since the CMake package insists on libcurl for a part that is not used.
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull prometheus-cpp-core)
 sepset_library(daemon
-  SOURCES credentials.cc current_agent.cc daemon.cc feed_relay.cc listeners.cc log.cc metrics.cc
+  SOURCES credentials.cc current_agent.cc daemon.cc evidence_log.cc feed_relay.cc listeners.cc log.cc metrics.cc
           reporter.cc watch.cc workers.cc
   PUBLIC sepset_agent_config sepset_agent_state sepset_grpc
   PRIVATE sepset_agent sepset_cli sepset_model PkgConfig::prometheus spdlog::spdlog)

@@ -198,7 +198,8 @@ class GrpcDaemon : public Daemon {
   void StoreBeliefs() { current_->agent().Publish(absl::InfiniteFuture()).IgnoreError(); }
 
   std::unique_ptr<Workers> NewWorkers(const AgentConfig& config) {
-    return std::make_unique<Workers>(config, std::bind_front(&GrpcDaemon::NoteMaintenance, this));
+    return std::make_unique<Workers>(config, &log_,
+                                     std::bind_front(&GrpcDaemon::NoteMaintenance, this));
   }
 
   absl::StatusOr<std::unique_ptr<Agent>> NewAgent(const AgentConfig& config, Model model,

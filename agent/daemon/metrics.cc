@@ -6,6 +6,8 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
+#include <algorithm>
+
 namespace sepset {
 
 struct Metrics::Families : prometheus::Collectable {
@@ -22,6 +24,8 @@ struct Metrics::Families : prometheus::Collectable {
     const v1::GetStatusResponse now = status();
     phase.Set(now.phase());
     stale.Set(now.stale_size());
+    impossible.Set(now.impossible_evidence() ? 1 : 0);
+    ignoring.Set(std::ranges::count_if(now.stale(), &v1::Stale::ignores_evidence));
     communicated.Set(now.communicated_at().seconds());
     return registry.Collect();
   }
@@ -32,8 +36,12 @@ struct Metrics::Families : prometheus::Collectable {
       AddGauge("sepset_phase", "1 uncompiled, 2 triangulated, 3 compiled, 4 ready.");
   prometheus::Gauge& stale =
       AddGauge("sepset_stale_parts", "Parts of the system whose latest evidence is missing.");
+  prometheus::Gauge& impossible =
+      AddGauge("sepset_impossible_evidence", "1 while contradictory evidence stops every answer.");
+  prometheus::Gauge& ignoring = AddGauge("sepset_agents_ignoring_evidence",
+                                         "Agents whose stored evidence does not fit their model.");
   prometheus::Gauge& communicated = AddGauge("sepset_communicated_timestamp_seconds",
-                                             "When every neighbour had last been heard from.");
+                                             "The time as of which the others' evidence counts.");
   prometheus::Family<prometheus::Counter>& calls =
       Add(prometheus::BuildCounter(), "sepset_calls_total",
           "Calls served for neighbours and the coordinator.");

@@ -6,7 +6,6 @@
 #include "agent/daemon/sqlite_store.h"
 
 #include <absl/functional/function_ref.h>
-#include <absl/time/clock.h>
 #include <endian.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -26,8 +25,9 @@ namespace fs = std::filesystem;
 
 constexpr int kFormatVersion = 1;
 
-// What a row of `records` holds. Its name is the variable, nothing, or the neighbour.
-enum Kind : int64_t { kEvidence = 1, kCompilation = 2, kBelief = 3 };
+// What a row of `records` holds. Its name is the variable of evidence, or the neighbour of a
+// belief.
+enum Kind : int64_t { kEvidence = 1, kCompilation = 2, kBelief = 3, kPrepared = 4 };
 
 enum class Durability { kFlushed, kCached };
 
@@ -47,6 +47,7 @@ absl::Status CreateDatabase(const fs::path& path) {
   {
     SEPSET_ASSIGN_OR_RETURN(Database database, Database::Open(draft));
     const std::string version = fmt::format("PRAGMA user_version = {}", kFormatVersion);
+    // `started` is part of format 1, and nothing reads it.
     for (const char* sql :
          {"PRAGMA journal_mode = OFF", "BEGIN", version.c_str(),
           "CREATE TABLE counters (started INTEGER NOT NULL, saves INTEGER NOT NULL)",
@@ -102,10 +103,6 @@ class SqliteStore : public Store {
   absl::StatusOr<StoredState> Load() override {
     StoredState state;
     SEPSET_RETURN_IF_ERROR(Explain(folder_, Read(state)));
-    state.incarnation = incarnation_;
-    // On a full disk the evidence can still be queried. Every flushed save records the incarnation.
-    absl::Status recorded = Save(Durability::kFlushed, absl::OkStatus);
-    if (absl::IsDataLoss(recorded)) return recorded;
     return state;
   }
 
@@ -123,9 +120,14 @@ class SqliteStore : public Store {
     });
   }
 
+  absl::Status SavePrepared(const v1::StoredCompilation& compilation) override {
+    return Save(Durability::kFlushed, [&] { return Put(kPrepared, "", compilation); });
+  }
+
   absl::Status SaveCompilation(const v1::StoredCompilation& compilation) override {
     return Save(Durability::kFlushed, [&] {
-      SEPSET_RETURN_IF_ERROR(database_.Run("DELETE FROM records WHERE kind = ?", {kBelief}));
+      SEPSET_RETURN_IF_ERROR(
+          database_.Run("DELETE FROM records WHERE kind IN (?, ?)", {kBelief, kPrepared}));
       return Put(kCompilation, "", compilation);
     });
   }
@@ -154,13 +156,13 @@ class SqliteStore : public Store {
   absl::Status Read(StoredState& state) {
     const std::lock_guard lock(mutex_);
     std::vector<v1::StoredCompilation> compilations;
+    std::vector<v1::StoredCompilation> prepared;
+    SEPSET_RETURN_IF_ERROR(ReadRecords(kPrepared, prepared));
     SEPSET_RETURN_IF_ERROR(ReadRecords(kEvidence, state.evidence));
     SEPSET_RETURN_IF_ERROR(ReadRecords(kCompilation, compilations));
     SEPSET_RETURN_IF_ERROR(ReadRecords(kBelief, state.beliefs));
     if (!compilations.empty()) state.compilation = std::move(compilations.front());
-    SEPSET_ASSIGN_OR_RETURN(const int64_t last, database_.Number("SELECT started FROM counters"));
-    const int64_t now = absl::ToUnixMillis(absl::Now());
-    incarnation_ = now > last ? now : last + 1000;
+    if (!prepared.empty()) state.prepared = std::move(prepared.front());
     // A short log is soon written over in place, which flushes faster than growing a file.
     for (const char* sql : {"PRAGMA journal_mode = WAL", "PRAGMA wal_autocheckpoint = 256",
                             "PRAGMA journal_size_limit = 4194304"}) {
@@ -192,8 +194,7 @@ class SqliteStore : public Store {
     if (!flushed) return database_.Run("COMMIT");
     SEPSET_ASSIGN_OR_RETURN(
         const int64_t saves,
-        database_.Number("UPDATE counters SET started = ?, saves = saves + 1 RETURNING saves",
-                         {incarnation_}));
+        database_.Number("UPDATE counters SET saves = saves + 1 RETURNING saves"));
     SEPSET_RETURN_IF_ERROR(database_.Run("COMMIT"));
     // The save stands even if this fails, since the count may fall behind.
     const uint64_t count = htole64(saves);
@@ -205,7 +206,6 @@ class SqliteStore : public Store {
   const FileDescriptor lock_;
   std::mutex mutex_;
   Database database_;
-  int64_t incarnation_ = 0;
 };
 
 }  // namespace

@@ -12,7 +12,13 @@ namespace {
 constexpr std::chrono::milliseconds kCancellationPoll(500);
 
 std::string Gist(v1::WatchResponse response) {
-  if (response.has_answer()) response.mutable_answer()->clear_communicated_at();
+  if (!response.has_answer()) return response.SerializeAsString();
+  v1::QueryResponse& answer = *response.mutable_answer();
+  answer.clear_communicated_at();
+  for (v1::Source& source :
+       *answer.mutable_interpretation()->mutable_coverage()->mutable_sources()) {
+    source.clear_age_seconds();
+  }
   return response.SerializeAsString();
 }
 

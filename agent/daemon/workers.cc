@@ -38,8 +38,9 @@ std::chrono::milliseconds ToWait(absl::Duration duration) {
 
 }  // namespace
 
-Workers::Workers(const AgentConfig& config, std::function<void(const std::string&)> report)
-    : report_(std::move(report)) {
+Workers::Workers(const AgentConfig& config, const Log* log,
+                 std::function<void(const std::string&)> report)
+    : report_(std::move(report)), evidence_log_(log) {
   if (config.events.empty()) return;
   for (const auto& [name, neighbour] : config.neighbours) due_.try_emplace(name);
 }
@@ -89,8 +90,10 @@ void Workers::PublishUntilStopped(Agent& agent) {
 void Workers::MaintainUntilStopped(Agent& agent) {
   GrowingTimeout timeout;
   while (!changes_.closed()) {
-    const absl::Status status =
-        timeout.Run([&](absl::Time deadline) { return agent.Maintain(deadline); });
+    const absl::Status status = timeout.Run([&](absl::Time deadline) {
+      evidence_log_.Note(agent.Status());
+      return agent.Maintain(deadline);
+    });
     if (changes_.closed()) return;
     report_(MessageOf(status));
     changes_.Sleep(kMaintenancePeriod);
@@ -107,7 +110,7 @@ void Workers::SendUntilStopped(Agent& agent, const std::string& neighbour, const
       return absl::OkStatus();
     });
     if (status.ok()) {
-      due.Wait(seen, ToWait(next - absl::Now()));
+      due.Wait(seen, ToWait(next - SteadyNow()));
     } else {
       report_(MessageOf(status));
       due.Sleep(kMaintenancePeriod);

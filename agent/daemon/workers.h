@@ -11,6 +11,7 @@
 #include "agent/agent.h"
 #include "agent/daemon/changes.h"
 #include "agent/daemon/config.h"
+#include "agent/daemon/evidence_log.h"
 
 namespace sepset {
 
@@ -18,8 +19,10 @@ namespace sepset {
 // for the others. In sensor interpretation each neighbour also has a thread that sends to it.
 class Workers {
  public:
-  // `report` is told why each round of maintenance failed, or "" if it did not.
-  Workers(const AgentConfig& config, std::function<void(const std::string&)> report);
+  // `report` is told why each round of maintenance failed, or "" if it did not. `log` must
+  // outlive the workers.
+  Workers(const AgentConfig& config, const Log* log,
+          std::function<void(const std::string&)> report);
 
   // For AgentOptions. Thread-safe.
   void OnChange() { changes_.Notify(); }
@@ -38,6 +41,7 @@ class Workers {
   void SendUntilStopped(Agent& agent, const std::string& neighbour, const Changes& due);
 
   const std::function<void(const std::string&)> report_;
+  EvidenceLog evidence_log_;
   Changes changes_;
   std::map<std::string, Changes, std::less<>> due_;  // By neighbour, to wake its sender alone.
   std::vector<std::future<void>> threads_;

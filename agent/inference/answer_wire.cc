@@ -1,5 +1,8 @@
 #include "agent/inference/answer_wire.h"
 
+#include <cmath>
+#include <limits>
+
 namespace sepset {
 
 void WriteMarginals(const Model& model, std::span<const VariableId> variables,
@@ -26,10 +29,13 @@ void WriteAssignments(const Model& model, std::span<const VariableId> variables,
   }
 }
 
-absl::Status ImpossibleEvidence(bool alone) {
-  return FailedPrecondition(
-      "the evidence is impossible: it has probability zero; retract some of it{}",
-      alone ? "" : ", here or at another agent");
+void WriteLogProbabilities(std::span<const double> logs, bool has_scale,
+                           google::protobuf::RepeatedField<double>* written) {
+  written->Assign(logs.begin(), logs.end());
+  if (has_scale) return;
+  for (double& log : *written) {
+    if (!std::isinf(log)) log = std::numeric_limits<double>::quiet_NaN();
+  }
 }
 
 }  // namespace sepset

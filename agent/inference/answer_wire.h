@@ -15,7 +15,8 @@ void WriteMarginals(const Model& model, std::span<const VariableId> variables,
 void WriteAssignments(const Model& model, std::span<const VariableId> variables,
                       std::span<const int> states,
                       google::protobuf::RepeatedPtrField<v1::Assignment>* assignments);
-// What a query fails with. An agent is `alone` if no other's evidence could be the cause.
-absl::Status ImpossibleEvidence(bool alone);
+// Without `has_scale`, only that a case is impossible is known, and the others get NaN.
+void WriteLogProbabilities(std::span<const double> logs, bool has_scale,
+                           google::protobuf::RepeatedField<double>* written);
 
 }  // namespace sepset

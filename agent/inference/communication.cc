@@ -1,11 +1,10 @@
 #include "agent/inference/communication.h"
 
 #include <absl/algorithm/container.h>
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_join.h>
 
 #include <utility>
-
-#include "common/base/clock.h"
 
 namespace sepset {
 
@@ -19,84 +18,113 @@ Communication::Communication(Situation& situation, std::vector<std::string> unre
 
 // A frozen agent may use up the collect's time, and the others must still get their distribute.
 absl::Time Communication::Halfway() const {
-  const absl::Time now = SteadyNow();
+  const absl::Time now = Now();
   return now + (deadline_ - now) / 2;
 }
 
 std::vector<std::string> Communication::Lead() {
   const std::vector<int> links = neighbourhood_.LinksBut(kNoLink);
-  Collect(links, Halfway());
-  for (const v1::Stale& stale : situation_.freshness().stale) NoteUnreachable(stale.agent());
+  CollectAll(links, /*rejoining=*/false, Halfway());
+  for (const v1::Stale& stale : situation_.freshness().stale) {
+    if (!stale.ignores_evidence()) NoteUnreachable(stale.agent());
+  }
   Distribute(links, Reach::kAll);
   return unreachable_;
 }
 
 absl::Status Communication::Refresh(bool greet) {
   const std::vector<int> lost = situation_.LostLinks();
-  Collect(lost, Halfway());
+  Collect(lost, /*rejoining=*/true, Halfway());
   const bool rejoined = unreachable_.size() < lost.size();
   if (rejoined) {
-    // Those who hear next will date what they hear to now, so all of it must be current.
     std::vector<int> others = neighbourhood_.LinksBut(kNoLink);
     std::erase_if(others, [&](int link) { return absl::c_binary_search(lost, link); });
-    Collect(others, Halfway());
+    CollectAll(others, /*rejoining=*/true, Halfway());
   }
   if (rejoined || greet) Distribute(neighbourhood_.LinksBut(kNoLink), Reach::kNeighbours);
   return Outcome();
 }
 
 absl::Status Communication::Push() {
+  if (!situation_.TakeRelayDue() && !neighbourhood_.options().live) return absl::OkStatus();
   Distribute(neighbourhood_.LinksBut(kNoLink), Reach::kOnlyChanges);
+  // That a link has just failed is news for the others.
+  if (!causes_.empty()) Distribute(neighbourhood_.LinksBut(kNoLink), Reach::kOnlyChanges);
   return Outcome();
 }
 
 absl::Status Communication::Answer(int caller, const v1::CollectBeliefRequest& request,
                                    v1::CollectBeliefResponse* response) {
-  Collect(neighbourhood_.LinksBut(caller), deadline_);
+  situation_.NoteClock(caller, request.clock());
+  CollectAll(neighbourhood_.LinksBut(caller), request.rejoining(), deadline_);
   situation_.Regain(caller, request.held_version());
-  *response->mutable_report() = *std::move(situation_.Tell({caller}, /*only_changes=*/false)[0]);
+  *response->mutable_report() = situation_.Reply(caller, request.held_version());
   response->set_held_version(situation_.held_version(caller));
   return absl::OkStatus();
 }
 
 absl::Status Communication::Answer(int caller, const v1::DistributeBeliefRequest& request,
                                    v1::DistributeBeliefResponse* response) {
-  SEPSET_RETURN_IF_ERROR(situation_.Hear(caller, request.report()));
-  response->set_held_version(situation_.held_version(caller));
-  // Otherwise the caller will try again, with its belief.
-  if (response->held_version() < request.report().version()) return absl::OkStatus();
-
-  const size_t known = unreachable_.size();
-  Distribute(neighbourhood_.LinksBut(caller),
-             request.only_changes() ? Reach::kOnlyChanges : Reach::kAll);
-  response->mutable_unreachable()->Add(unreachable_.begin() + known, unreachable_.end());
-  if (request.has_held_version() && neighbourhood_.options().live) {
+  // Changes are left to Push, so that those from many neighbours go on together.
+  SEPSET_ASSIGN_OR_RETURN(const bool heard, situation_.Hear(caller, request.report(),
+                                                            /*relay=*/request.only_changes()));
+  if (heard && !request.only_changes()) {
+    const size_t known = unreachable_.size();
+    Distribute(neighbourhood_.LinksBut(caller), Reach::kAll);
+    response->mutable_unreachable()->Add(unreachable_.begin() + known, unreachable_.end());
+  }
+  if (heard && request.has_held_version() && neighbourhood_.options().live) {
     *response->mutable_report() = situation_.Reply(caller, request.held_version());
   }
+  response->set_resend(!heard);
+  response->set_held_version(situation_.held_version(caller));
+  *response->mutable_clock() = situation_.clock();
   return absl::OkStatus();
 }
 
-void Communication::Collect(std::vector<int> links, absl::Time deadline) {
+void Communication::CollectAll(const std::vector<int>& links, bool rejoining, absl::Time deadline) {
+  if (situation_.BeginCollect(rejoining)) {
+    const absl::Cleanup end = [this] { situation_.EndCollect(); };
+    Collect(links, rejoining, deadline);
+  }
+  situation_.ReleaseEvidence();
+}
+
+void Communication::Collect(std::vector<int> links, bool rejoining, absl::Time deadline) {
   DropUnreachable(links);
+  FailToAgree(Fetch(Fetch(links, rejoining, deadline), rejoining, deadline));
+}
+
+std::vector<int> Communication::Fetch(const std::vector<int>& links, bool rejoining,
+                                      absl::Time deadline) {
+  if (links.empty()) return {};
+  const v1::ClockReading clock = situation_.clock();
   std::vector<Exchange<v1::CollectBeliefRequest, v1::CollectBeliefResponse>> exchanges;
   for (const int link : links) {
     auto& exchange = exchanges.emplace_back();
     exchange.link = link;
     *exchange.request.mutable_scope() = situation_.scope();
+    *exchange.request.mutable_clock() = clock;
+    exchange.request.set_rejoining(rejoining);
     exchange.request.set_held_version(situation_.held_version(link));
     exchange.request.mutable_unreachable()->Add(unreachable_.begin(), unreachable_.end());
   }
-  const absl::Time called_at = neighbourhood_.options().clock();
+  const absl::Time called_at = Now();
   neighbourhood_.CallAll(exchanges, deadline);
 
+  std::vector<int> again;
   for (auto& [link, request, response, status] : exchanges) {
-    if (status.ok()) status = situation_.Hear(link, response.report());
-    if (status.ok()) {
+    const absl::StatusOr<bool> heard =
+        status.ok() ? situation_.Hear(link, response.report()) : status;
+    if (!heard.ok()) {
+      Fail(link, called_at, heard.status());
+    } else if (*heard) {
       situation_.Regain(link, response.held_version());
     } else {
-      Fail(link, called_at, status);
+      again.push_back(link);
     }
   }
+  return again;
 }
 
 void Communication::Distribute(std::vector<int> links, Reach reach) {
@@ -105,10 +133,13 @@ void Communication::Distribute(std::vector<int> links, Reach reach) {
     const std::vector<int> lost = situation_.LostLinks();
     std::erase_if(links, [&](int link) { return absl::c_binary_search(lost, link); });
   }
-  Deliver(Deliver(links, reach), reach);
+  // A report that was refused is due again, whether or not it has changed since.
+  const Reach again = reach == Reach::kOnlyChanges ? Reach::kNeighbours : reach;
+  FailToAgree(Deliver(Deliver(links, reach), again));
 }
 
 std::vector<int> Communication::Deliver(const std::vector<int>& links, Reach reach) {
+  if (links.empty()) return {};
   std::vector<std::optional<v1::Report>> reports =
       situation_.Tell(links, reach == Reach::kOnlyChanges);
   std::vector<Exchange<v1::DistributeBeliefRequest, v1::DistributeBeliefResponse>> exchanges;
@@ -125,21 +156,33 @@ std::vector<int> Communication::Deliver(const std::vector<int>& links, Reach rea
       exchange.request.set_held_version(situation_.held_version(links[i]));
     }
   }
-  const absl::Time called_at = neighbourhood_.options().clock();
+  const absl::Time called_at = Now();
   neighbourhood_.CallAll(exchanges, deadline_);
 
-  std::vector<int> lacking;
+  std::vector<int> again;
   for (auto& [link, request, response, status] : exchanges) {
-    if (status.ok() && response.has_report()) status = situation_.Hear(link, response.report());
+    if (status.ok() && response.has_report()) {
+      status = situation_.Hear(link, response.report()).status();
+    }
     if (!status.ok()) {
       Fail(link, called_at, status);
       continue;
     }
+    situation_.NoteClock(link, response.clock());
     situation_.Regain(link, response.held_version());
-    if (response.held_version() < request.report().version()) lacking.push_back(link);
+    if (response.resend()) again.push_back(link);
     for (const std::string& agent : response.unreachable()) NoteUnreachable(agent);
   }
-  return lacking;
+  return again;
+}
+
+void Communication::FailToAgree(const std::vector<int>& links) {
+  for (const int link : links) {
+    Fail(
+        link, Now(),
+        Unavailable("{} and {} could not agree on the latest belief; do both run the same release?",
+                    neighbourhood_.name(), neighbourhood_.link(link).neighbour()));
+  }
 }
 
 void Communication::DropUnreachable(std::vector<int>& links) {

@@ -27,7 +27,8 @@ class Communication {
   // `greet` it calls the other neighbours in any case, and so finds out if one has gone. A live one
   // answers with its own report, so a link that works one way still carries beliefs both ways.
   absl::Status Refresh(bool greet);
-  // Sends out whatever has changed, over the links that are not lost.
+  // Sends out whatever has changed, over the links that are not lost. An agent that is not live
+  // sends only what it has heard, with its own evidence as of the last communication.
   absl::Status Push();
 
   absl::Status Answer(int caller, const v1::CollectBeliefRequest& request,
@@ -42,14 +43,19 @@ class Communication {
     kOnlyChanges,  // A neighbour hears only if it has something to learn, and is not lost.
   };
 
-  void Collect(std::vector<int> links, absl::Time deadline);
+  // From all of an agent's sides, or all but the caller's, for beliefs that hold its own evidence.
+  void CollectAll(const std::vector<int>& links, bool rejoining, absl::Time deadline);
+  void Collect(std::vector<int> links, bool rejoining, absl::Time deadline);
   void Distribute(std::vector<int> links, Reach reach);
-  // Returns the links whose neighbour turned out to lack the belief that its report left out.
+  // Each makes one call over every link, and returns those whose report must be sent again.
+  std::vector<int> Fetch(const std::vector<int>& links, bool rejoining, absl::Time deadline);
   std::vector<int> Deliver(const std::vector<int>& links, Reach reach);
+  void FailToAgree(const std::vector<int>& links);
   void DropUnreachable(std::vector<int>& links);
   void Fail(int link, absl::Time called_at, const absl::Status& cause);
   void NoteUnreachable(const std::string& agent);
   absl::Status Outcome() const;
+  absl::Time Now() const { return neighbourhood_.options().clock->Steady(); }
   absl::Time Halfway() const;
 
   Situation& situation_;

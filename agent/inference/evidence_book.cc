@@ -25,6 +25,12 @@ absl::Status CheckWeights(const Variable& variable, const std::vector<double>& w
   return absl::OkStatus();
 }
 
+EvidenceSource FixedEvidence(Cases cases) {
+  return [fixed = std::make_shared<const OwnEvidence>(OwnEvidence{std::move(cases)})] {
+    return fixed;
+  };
+}
+
 EvidenceBook::EvidenceBook(const Model& model, Vocabulary vocabulary, Store* store,
                            const std::vector<v1::Observation>& stored)
     : model_(model), vocabulary_(std::move(vocabulary)), store_(store) {
@@ -127,11 +133,14 @@ absl::Status EvidenceBook::Enter(std::vector<Entry> readings) {
   if (store_ != nullptr) SEPSET_RETURN_IF_ERROR(store_->SaveEvidence(observed, retracted));
   const std::lock_guard lock(mutex_);
   for (const auto& [name, entry] : latest) {
+    if (std::holds_alternative<std::monostate>(entry->evidence)) continue;
     Entry& kept = entries_[name];
     if (kept.evidence != entry->evidence) snapshot_ = nullptr;
     kept = std::move(*entry);
   }
-  for (const std::string& name : retracted) entries_.erase(name);
+  for (const std::string& name : retracted) {
+    if (entries_.erase(name) > 0) snapshot_ = nullptr;
+  }
   return absl::OkStatus();
 }
 
@@ -159,18 +168,19 @@ absl::Status EvidenceBook::Retract(const v1::RetractRequest& request) {
   return absl::OkStatus();
 }
 
-std::shared_ptr<const Cases> EvidenceBook::Snapshot() const {
+std::shared_ptr<const OwnEvidence> EvidenceBook::Snapshot() const {
   const std::lock_guard lock(mutex_);
   if (snapshot_ != nullptr) return snapshot_;
-  Cases cases;
+  OwnEvidence cases;
   for (const auto& [name, entry] : entries_) {
+    cases.some_ignored |= std::holds_alternative<std::monostate>(entry.evidence);
     if (const auto* hard = std::get_if<Finding>(&entry.evidence)) cases.findings.push_back(*hard);
     if (const auto* soft = std::get_if<Likelihood>(&entry.evidence)) {
       cases.likelihoods.push_back(*soft);
     }
   }
   cases.EndCase();
-  snapshot_ = std::make_shared<const Cases>(std::move(cases));
+  snapshot_ = std::make_shared<const OwnEvidence>(std::move(cases));
   return snapshot_;
 }
 

@@ -1,6 +1,7 @@
 // The owner's live evidence. It is kept by name, so it outlasts compilations.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -19,6 +20,17 @@ class Store;
 
 // Fails unless there is a finite weight for each state, none is negative, and one is positive.
 absl::Status CheckWeights(const Variable& variable, const std::vector<double>& weights);
+
+// An agent's own evidence at one moment.
+struct OwnEvidence : Cases {
+  bool some_ignored = false;  // It has more, which does not fit the model.
+
+  bool none() const { return findings.empty() && likelihoods.empty(); }
+};
+// Gives the same pointer for as long as nothing changes.
+using EvidenceSource = std::function<std::shared_ptr<const OwnEvidence>()>;
+// For a batch, whose cases never do.
+EvidenceSource FixedEvidence(Cases cases);
 
 // Thread-safe. Readers never wait for the disk.
 class EvidenceBook {
@@ -42,7 +54,7 @@ class EvidenceBook {
   absl::Status Enter(std::vector<Entry> readings);
 
   // One case. The same pointer for as long as nothing changes.
-  std::shared_ptr<const Cases> Snapshot() const;
+  std::shared_ptr<const OwnEvidence> Snapshot() const;
   std::vector<v1::Observation> Observations() const;
   // The variables whose evidence does not fit the model.
   std::vector<std::string> Ignored() const;
@@ -61,7 +73,7 @@ class EvidenceBook {
   std::mutex write_mutex_;  // Keeps the store and the entries changing in the same order.
   mutable std::mutex mutex_;
   std::map<std::string, Entry> entries_;  // Written under both mutexes; read under either.
-  mutable std::shared_ptr<const Cases> snapshot_;
+  mutable std::shared_ptr<const OwnEvidence> snapshot_;
 };
 
 }  // namespace sepset

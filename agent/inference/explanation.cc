@@ -1,8 +1,8 @@
 #include "agent/inference/explanation.h"
 
 #include <absl/algorithm/container.h>
-#include <absl/random/random.h>
 
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -50,8 +50,7 @@ absl::StatusOr<Cases> WithChoices(const Cases& cases, const Model& model, const 
 }  // namespace
 
 absl::Status Explainer::Lead(absl::Time deadline) {
-  thread_local absl::BitGen random;
-  const uint64_t id = absl::Uniform<uint64_t>(random) | 1;
+  const uint64_t id = neighbourhood().options().random() | 1;
   SEPSET_ASSIGN_OR_RETURN(const auto collected, Collect(id, kNoLink, deadline));
   return Choose(collected, *collected->evidence, {}, deadline);
 }
@@ -63,7 +62,8 @@ absl::Status Explainer::Answer(int caller, const v1::CollectBeliefRequest& reque
       situation_.subnet().engine()->Evaluate({.semiring = Semiring::kMax,
                                               .cases = collected->evidence.get(),
                                               .incoming = collected->beliefs,
-                                              .outgoing = {caller}});
+                                              .outgoing = {caller},
+                                              .normalise = !situation_.subnet().sends_scale()});
   WriteBelief(*answer.outgoing[0], response->mutable_report()->mutable_belief());
   return absl::OkStatus();
 }
@@ -83,11 +83,19 @@ absl::Status Explainer::Answer(int caller, const v1::DistributeExplanationReques
                           WithChoices(*collected->evidence, neighbourhood().model(),
                                       neighbourhood().link(caller), request));
   return Choose(collected, cases,
-                {request.log_probabilities().begin(), request.log_probabilities().end()}, deadline);
+                {.log_probabilities = {request.log_probabilities().begin(),
+                                       request.log_probabilities().end()},
+                 .has_scale = request.has_scale()},
+                deadline);
 }
 
 absl::StatusOr<std::shared_ptr<const Explainer::Collected>> Explainer::Collect(
     uint64_t id, int caller, absl::Time deadline) {
+  // A repeated call must get the belief that the explanation will be chosen by.
+  const auto repeated = [&] {
+    return collected_ != nullptr && collected_->id == id && collected_->caller == caller;
+  };
+  if (const std::lock_guard lock(mutex_); repeated()) return collected_;
   auto collected = std::make_shared<Collected>(
       Collected{id, caller, situation_.evidence(), situation_.freshness().beliefs_changed});
   collected->beliefs.resize(neighbourhood().size());
@@ -108,14 +116,14 @@ absl::StatusOr<std::shared_ptr<const Explainer::Collected>> Explainer::Collect(
   }
 
   const std::lock_guard lock(mutex_);
+  if (repeated()) return collected_;
   explanation_ = nullptr;
   collected_ = std::move(collected);
   return collected_;
 }
 
 absl::Status Explainer::Choose(const std::shared_ptr<const Collected>& collected,
-                               const Cases& cases, std::vector<double> log_probabilities,
-                               absl::Time deadline) {
+                               const Cases& cases, Explanation explanation, absl::Time deadline) {
   std::vector<VariableId> all(neighbourhood().model().variables.size());
   std::iota(all.begin(), all.end(), 0);
   sepset::Answer answer = situation_.subnet().engine()->Evaluate({.semiring = Semiring::kMax,
@@ -123,17 +131,22 @@ absl::Status Explainer::Choose(const std::shared_ptr<const Collected>& collected
                                                                   .incoming = collected->beliefs,
                                                                   .variables = all,
                                                                   .log_probability = true});
-  if (collected->caller == kNoLink) log_probabilities = std::move(answer.log_probabilities);
-  const auto explanation = std::make_shared<const Explanation>(
-      Explanation{std::move(log_probabilities), std::move(answer.explanation)});
+  explanation.states = std::move(answer.explanation);
+  if (collected->caller == kNoLink) {
+    explanation.log_probabilities = std::move(answer.log_probabilities);
+    explanation.has_scale =
+        situation_.subnet().complete() &&
+        absl::c_none_of(collected->beliefs, [](const auto& belief) { return belief->normalised; });
+  }
+  const auto chosen = std::make_shared<const Explanation>(std::move(explanation));
   {
     const std::lock_guard lock(mutex_);
     if (collected_ != collected) return Superseded(neighbourhood().name());
-    explanation_ = explanation;
+    explanation_ = chosen;
   }
   const AgentOptions& options = neighbourhood().options();
   if (situation_.live() && options.on_change) options.on_change();
-  return Distribute(*collected, *explanation, deadline);
+  return Distribute(*collected, *chosen, deadline);
 }
 
 absl::Status Explainer::Distribute(const Collected& collected, const Explanation& explanation,
@@ -148,8 +161,10 @@ absl::Status Explainer::Distribute(const Collected& collected, const Explanation
     v1::DistributeExplanationRequest& request = exchange.request;
     *request.mutable_scope() = situation_.scope();
     request.set_explanation(collected.id);
-    request.mutable_log_probabilities()->Assign(explanation.log_probabilities.begin(),
-                                                explanation.log_probabilities.end());
+    request.set_has_scale(explanation.has_scale && situation_.subnet().sends_scale());
+    for (const double log : explanation.log_probabilities) {
+      request.add_log_probabilities(request.has_scale() || std::isinf(log) ? log : 0);
+    }
     const std::vector<VariableId>& shared = neighbourhood().link(link).shared();
     request.mutable_states()->Resize(cases * shared.size(), 0);
     for (size_t i = 0; i < shared.size(); ++i) {

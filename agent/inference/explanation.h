@@ -18,6 +18,7 @@ class Explainer {
   struct Explanation {
     std::vector<double> log_probabilities;  // By case.
     std::vector<int> states;                // By case, then by variable of the model.
+    bool has_scale = false;  // Otherwise the probabilities show only which cases are impossible.
   };
 
   // `situation` must outlive the explainer.
@@ -45,9 +46,10 @@ class Explainer {
 
   absl::StatusOr<std::shared_ptr<const Collected>> Collect(uint64_t id, int caller,
                                                            absl::Time deadline);
-  // Chooses this agent's states given `cases`. At the root, `log_probabilities` is empty.
+  // Chooses this agent's states given `cases`. `explanation` has the probabilities that the caller
+  // sent, and at the root none.
   absl::Status Choose(const std::shared_ptr<const Collected>& collected, const Cases& cases,
-                      std::vector<double> log_probabilities, absl::Time deadline);
+                      Explanation explanation, absl::Time deadline);
   absl::Status Distribute(const Collected& collected, const Explanation& explanation,
                           absl::Time deadline) const;
 

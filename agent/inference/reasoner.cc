@@ -1,11 +1,13 @@
 #include "agent/inference/reasoner.h"
 
+#include "agent/inference/answer_wire.h"
+#include "agent/inference/conflict.h"
+
 namespace sepset {
 
-Reasoner::Reasoner(std::shared_ptr<const Subnet> subnet, Situation::EvidenceSource evidence,
-                   uint64_t incarnation)
+Reasoner::Reasoner(std::shared_ptr<const Subnet> subnet, EvidenceSource evidence)
     : subnet_(std::move(subnet)),
-      live_(std::make_shared<Inquiry>(subnet_, std::move(evidence), incarnation)),
+      live_(std::make_shared<Inquiry>(subnet_, std::move(evidence))),
       batches_(subnet_->neighbourhood().name()) {}
 
 absl::StatusOr<std::shared_ptr<Inquiry>> Reasoner::Find(uint64_t batch) const {
@@ -13,12 +15,41 @@ absl::StatusOr<std::shared_ptr<Inquiry>> Reasoner::Find(uint64_t batch) const {
   return batches_.Find(batch);
 }
 
+absl::Status Reasoner::DescribeConflict() const {
+  const Neighbourhood& neighbourhood = subnet_->neighbourhood();
+  const Situation::Knowledge knowledge = live_->situation.knowledge();
+  const auto impossible = [&](const Cases& evidence, std::span<const int> links) {
+    std::vector<std::shared_ptr<const Belief>> beliefs(neighbourhood.size());
+    for (const int link : links) beliefs[link] = knowledge.beliefs[link];
+    return live_->situation.Impossible(evidence, beliefs);
+  };
+  const Conflict conflict = FindConflict(*knowledge.evidence, neighbourhood.size(),
+                                         *neighbourhood.options().clock, impossible);
+  std::vector<std::string> sides;
+  sides.reserve(conflict.messages.size());
+  for (const int link : conflict.messages) {
+    sides.push_back(
+        fmt::format("the evidence at or beyond {}", neighbourhood.link(link).neighbour()));
+  }
+  return ImpossibleEvidence(subnet_->model(), conflict.observed, sides);
+}
+
+void Reasoner::Report(v1::GetStatusResponse* status) const {
+  const Freshness freshness = live_->situation.freshness();
+  const bool ready = freshness.communicated_at || subnet_->neighbourhood().size() == 0;
+  status->set_phase(ready ? v1::PHASE_READY : v1::PHASE_COMPILED);
+  status->mutable_stale()->Add(freshness.stale.begin(), freshness.stale.end());
+  if (freshness.communicated_at) *status->mutable_communicated_at() = *freshness.communicated_at;
+  status->set_impossible_evidence(live_->situation.Impossible());
+}
+
 absl::Status Reasoner::LoadCases(const v1::LoadCasesRequest& request) {
   SEPSET_ASSIGN_OR_RETURN(Cases cases,
                           ReadBatch(subnet_->neighbourhood(), request, subnet_->belief_entries()));
-  auto inquiry = std::make_shared<Inquiry>(
-      subnet_, request.batch(), std::move(cases),
-      std::vector<VariableId>(request.queried().begin(), request.queried().end()));
+  std::vector<VariableId> queried(request.queried().begin(), request.queried().end());
+  SEPSET_RETURN_IF_ERROR(subnet_->CheckAnswerable(queried));
+  auto inquiry =
+      std::make_shared<Inquiry>(subnet_, request.batch(), std::move(cases), std::move(queried));
   batches_.Add(request.batch(), std::move(inquiry));
   return absl::OkStatus();
 }
@@ -30,14 +61,14 @@ absl::Status Reasoner::TakeAnswers(uint64_t batch, v1::TakeAnswersResponse* resp
   if (!freshness.stale.empty()) {
     return Unavailable("{} took no part in this batch", freshness.stale.front().agent());
   }
-  response->mutable_log_evidence()->Assign(answer.log_probabilities.begin(),
-                                           answer.log_probabilities.end());
+  WriteLogProbabilities(answer.log_probabilities, freshness.has_scale && subnet_->complete(),
+                        response->mutable_log_evidence());
   response->mutable_marginals()->Assign(answer.marginals.begin(), answer.marginals.end());
 
   const auto explanation = inquiry->explainer.Current();
   if (explanation == nullptr) return absl::OkStatus();
-  response->mutable_explanation_log_probabilities()->Assign(explanation->log_probabilities.begin(),
-                                                            explanation->log_probabilities.end());
+  WriteLogProbabilities(explanation->log_probabilities, explanation->has_scale,
+                        response->mutable_explanation_log_probabilities());
   const size_t stride = subnet_->model().variables.size();
   for (size_t index = 0; index < answer.log_probabilities.size(); ++index) {
     for (const VariableId variable : queried) {

@@ -23,13 +23,18 @@ struct Inquiry {
 // Thread-safe.
 class Reasoner {
  public:
-  Reasoner(std::shared_ptr<const Subnet> subnet, Situation::EvidenceSource evidence,
-           uint64_t incarnation);
+  Reasoner(std::shared_ptr<const Subnet> subnet, EvidenceSource evidence);
 
   const Subnet& subnet() const { return *subnet_; }
   Inquiry& live() const { return *live_; }
   // The live inquiry for 0. The error is fit for a neighbour or the coordinator.
   absl::StatusOr<std::shared_ptr<Inquiry>> Find(uint64_t batch) const;
+
+  // The error for impossible live evidence, which names what conflicts. For the owner alone.
+  absl::Status DescribeConflict() const;
+
+  // Adds the phase, what is stale, and whether the evidence is impossible.
+  void Report(v1::GetStatusResponse* status) const;
 
   absl::Status LoadCases(const v1::LoadCasesRequest& request);
   absl::Status TakeAnswers(uint64_t batch, v1::TakeAnswersResponse* response);

@@ -3,8 +3,10 @@
 #include <absl/algorithm/container.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "agent/dates.h"
 #include "agent/inference/belief_wire.h"
 #include "agent/store.h"
 #include "common/rpc/timestamp.h"
@@ -12,37 +14,42 @@
 namespace sepset {
 namespace {
 
-// Sequence numbers hold the incarnation above this many bits of counter. A counter that overflows
-// does no harm, since incarnations keep pace with the clock.
-constexpr int kCounterBits = 22;
-
-bool SameParts(const v1::Report& report, const std::vector<v1::Stale>& stale) {
-  return absl::c_equal(report.stale(), stale, [](const v1::Stale& a, const v1::Stale& b) {
-    return a.agent() == b.agent() && FromTimestamp(a.since()) == FromTimestamp(b.since());
-  });
+Basis StoredBasis(const Clock& clock, const v1::StoredBelief& stored) {
+  Basis basis = ReadBasis(stored.report(), ReadHeardAt(clock, stored));
+  // Release 0.1 stored the stale parts with dates.
+  for (const v1::Stale& part : stored.report().stale()) {
+    if (part.has_since()) {
+      basis.as_of = std::min(basis.as_of, FromTimestamp(part.since()) - clock.DateOffset());
+    } else {
+      basis.stale.push_back({part.agent()});
+    }
+  }
+  return basis;
 }
 
 }  // namespace
 
-Situation::Situation(std::shared_ptr<const Subnet> subnet, EvidenceSource evidence,
-                     uint64_t incarnation)
-    : subnet_(std::move(subnet)),
-      evidence_(std::move(evidence)),
-      session_(subnet_->engine()->NewSession()),
-      beliefs_(subnet_->neighbourhood().size()),
-      inboxes_(beliefs_.size()),
-      outboxes_(beliefs_.size(), {.sequence = incarnation << kCounterBits}) {}
-
-Situation::Situation(std::shared_ptr<const Subnet> subnet, uint64_t batch, Cases cases,
+Situation::Situation(std::shared_ptr<const Subnet> subnet, uint64_t batch, EvidenceSource evidence,
                      std::vector<VariableId> queried)
     : subnet_(std::move(subnet)),
       batch_(batch),
-      evidence_([fixed = std::make_shared<const Cases>(std::move(cases))] { return fixed; }),
+      evidence_(std::move(evidence)),
       case_count_(evidence_()->size()),
       queried_(std::move(queried)),
+      incarnation_{options().random() | 1, Now()},
+      session_(live() ? subnet_->engine()->NewSession() : nullptr),
       beliefs_(subnet_->neighbourhood().size()),
-      inboxes_(beliefs_.size()),
-      outboxes_(beliefs_.size()) {}
+      links_(beliefs_.size(), LinkState(incarnation_)),
+      unsaved_(beliefs_.size()) {
+  Release();
+}
+
+Situation::Situation(std::shared_ptr<const Subnet> subnet, EvidenceSource evidence)
+    : Situation(std::move(subnet), /*batch=*/0, std::move(evidence), {}) {}
+
+Situation::Situation(std::shared_ptr<const Subnet> subnet, uint64_t batch, Cases cases,
+                     std::vector<VariableId> queried)
+    : Situation(std::move(subnet), batch, FixedEvidence(std::move(cases)), std::move(queried)) {}
 
 v1::Scope Situation::scope() const {
   v1::Scope scope;
@@ -51,10 +58,14 @@ v1::Scope Situation::scope() const {
   return scope;
 }
 
-Answer Situation::Evaluate(Question question) {
-  const std::shared_ptr<const Cases> cases = evidence_();
-  question.cases = cases.get();
+void Situation::NotifyChange() const {
+  if (live() && options().on_change) options().on_change();
+}
+
+Answer Situation::Evaluate(const Cases& cases, Question question) {
+  question.cases = &cases;
   question.incoming = beliefs_;
+  question.normalise = !subnet_->sends_scale();
   if (live()) return session_->Evaluate(question);
 
   const bool complete = !batch_answer_ && !absl::c_linear_search(beliefs_, nullptr);
@@ -65,140 +76,184 @@ Answer Situation::Evaluate(Question question) {
   return {.outgoing = std::move(batch_answer_->outgoing)};
 }
 
-std::vector<std::optional<v1::Report>> Situation::Tell(const std::vector<int>& links,
-                                                       bool only_changes) {
-  std::vector<std::optional<v1::Report>> reports(links.size());
-  if (links.empty()) return reports;
-  const std::lock_guard lock(mutex_);
-  const Answer answer = Evaluate({.outgoing = links});
+void Situation::Release() {
+  released_at_ = Now();  // First, so that the evidence is no older.
+  released_ = evidence_();
+}
 
-  // Few links are stale, so listing them once keeps an agent with many links linear.
-  std::vector<std::pair<int, std::vector<v1::Stale>>> stale_links;
-  for (int link = 0; link < inboxes_.size(); ++link) {
-    std::vector<v1::Stale> stale;
-    AddStale(link, stale);
-    if (!stale.empty()) stale_links.emplace_back(link, std::move(stale));
+void Situation::ReleaseEvidence() {
+  const std::lock_guard lock(mutex_);
+  Release();
+}
+
+// Each link's basis leaves out its own side. Finding the two oldest sides and the few stale ones
+// first keeps an agent with many links linear.
+std::vector<Basis> Situation::BasesFor(const std::vector<int>& links) const {
+  const Neighbourhood& neighbourhood = subnet_->neighbourhood();
+  int oldest_link = kNoLink;
+  absl::Time oldest = released_at_;
+  absl::Time second_oldest = released_at_;
+  std::vector<StalePart> stale;
+  if (released_->some_ignored) stale.push_back({neighbourhood.name(), incarnation_.began, true});
+  std::vector<int> link_of_part(stale.size(), kNoLink);
+  for (int link = 0; link < links_.size(); ++link) {
+    links_[link].AddStale(neighbourhood.link(link).neighbour(), stale);
+    link_of_part.resize(stale.size(), link);
+    if (!links_[link].basis()) continue;
+    absl::Time as_of = links_[link].basis()->as_of;
+    if (as_of < oldest) {
+      std::swap(as_of, oldest);
+      oldest_link = link;
+    }
+    second_oldest = std::min(second_oldest, as_of);
   }
 
-  for (size_t i = 0; i < links.size(); ++i) {
-    Outbox& outbox = outboxes_[links[i]];
-    const std::shared_ptr<const Belief>& belief = answer.outgoing[i];
-    v1::Report report;
-    std::vector<std::string> stale_agents;
-    for (const auto& [link, stale] : stale_links) {
-      if (link == links[i]) continue;
-      report.mutable_stale()->Add(stale.begin(), stale.end());
-      for (const v1::Stale& part : stale) stale_agents.push_back(part.agent());
+  std::vector<Basis> bases;
+  bases.reserve(links.size());
+  for (const int link : links) {
+    Basis& basis = bases.emplace_back(Basis{link == oldest_link ? second_oldest : oldest});
+    for (size_t part = 0; part < stale.size(); ++part) {
+      if (link_of_part[part] != link) basis.stale.push_back(stale[part]);
     }
-    const bool same = outbox.belief == belief || (outbox.belief && *outbox.belief == *belief);
-    const bool delivered = same && outbox.version_delivered == outbox.version;
-    if (only_changes && delivered && stale_agents == outbox.stale_told) continue;
+  }
+  return bases;
+}
 
-    report.set_sequence(++outbox.sequence);
-    if (!same) outbox.version = outbox.sequence;
-    report.set_version(outbox.version);
-    if (!delivered) WriteBelief(*belief, report.mutable_belief());
-    if (live()) outbox.belief = belief;
-    outbox.stale_told = std::move(stale_agents);
-    reports[i] = std::move(report);
+std::vector<std::optional<v1::Report>> Situation::Compose(const std::vector<int>& links,
+                                                          bool only_changes) {
+  if (options().live) Release();
+  const Answer answer = Evaluate(*released_, {.outgoing = links});
+  std::vector<Basis> bases = BasesFor(links);
+  const uint64_t version = options().random() | 1;
+  const absl::Time now = Now();
+  std::vector<std::optional<v1::Report>> reports(links.size());
+  for (size_t i = 0; i < links.size(); ++i) {
+    LinkState& link = links_[links[i]];
+    if (only_changes && !link.IsNews(answer.outgoing[i], bases[i])) continue;
+    reports[i] = link.Compose(answer.outgoing[i], std::move(bases[i]), version, now);
+    if (!live()) link.ForgetSent();
   }
   return reports;
 }
 
-v1::Report Situation::Reply(int link, uint64_t held_version) {
-  {
-    const std::lock_guard lock(mutex_);
-    outboxes_[link].version_delivered = held_version;
-  }
-  return *std::move(Tell({link}, /*only_changes=*/false)[0]);
+std::vector<std::optional<v1::Report>> Situation::Tell(const std::vector<int>& links,
+                                                       bool only_changes) {
+  if (links.empty()) return {};
+  const std::lock_guard lock(mutex_);
+  return Compose(links, only_changes);
 }
 
-absl::Status Situation::Hear(int link, const v1::Report& report) {
+v1::Report Situation::Reply(int link, uint64_t held_version) {
+  const std::lock_guard lock(mutex_);
+  links_[link].NoteDelivered(held_version);
+  return *std::move(Compose({link}, /*only_changes=*/false)[0]);
+}
+
+absl::StatusOr<bool> Situation::Hear(int link, const v1::Report& report, bool relay) {
   std::shared_ptr<const Belief> belief;
   if (report.has_belief()) {
     SEPSET_ASSIGN_OR_RETURN(belief, ReadBelief(*subnet_, link, case_count_, report.belief()));
   }
-  const AgentOptions& options = subnet_->neighbourhood().options();
-  bool changed = false;
   {
+    using enum LinkState::Receipt;
     const std::lock_guard lock(mutex_);
-    Inbox& inbox = inboxes_[link];
-    const bool held = beliefs_[link] != nullptr && report.version() == inbox.version;
-    if (report.sequence() <= inbox.sequence || (!held && belief == nullptr)) {
-      return absl::OkStatus();
-    }
-    changed = !held || inbox.lost || !SameParts(report, inbox.stale);
-    if (!held) {
+    const LinkState::Receipt receipt = links_[link].Receive(report, Now());
+    if (receipt == kNothingNew || receipt == kUnusable) return receipt == kNothingNew;
+    if (receipt == kNewBelief) {
       beliefs_[link] = std::move(belief);
       ++beliefs_changed_;
       batch_answer_.reset();
     }
-    inbox = {.sequence = report.sequence(),
-             .version = report.version(),
-             .stale = {report.stale().begin(), report.stale().end()},
-             .heard_at = options.clock(),
-             .unsaved = inbox.unsaved || !held};
+    unsaved_[link] = true;
+    relay_due_ |= relay;
   }
-  if (changed && live() && options.on_change) options.on_change();
-  return absl::OkStatus();
+  NotifyChange();
+  return true;
 }
 
-void Situation::Lose(int link, absl::Time called_at) {
-  {
-    const std::lock_guard lock(mutex_);
-    outboxes_[link].lost = true;
-    Inbox& inbox = inboxes_[link];
-    if (inbox.heard_at > called_at || std::exchange(inbox.lost, true)) return;
-  }
-  const AgentOptions& options = subnet_->neighbourhood().options();
-  if (live() && options.on_change) options.on_change();
-}
-
-void Situation::Regain(int link, uint64_t held_version) {
+void Situation::NoteClock(int link, const v1::ClockReading& reading) {
   const std::lock_guard lock(mutex_);
-  outboxes_[link].version_delivered = held_version;
-  outboxes_[link].lost = false;
-}
-
-std::vector<int> Situation::LostLinks() const {
-  const std::lock_guard lock(mutex_);
-  std::vector<int> links;
-  for (int link = 0; link < inboxes_.size(); ++link) {
-    if (inboxes_[link].lost || outboxes_[link].lost) links.push_back(link);
-  }
-  return links;
+  links_[link].NoteClock(reading, Now());
 }
 
 uint64_t Situation::held_version(int link) const {
   const std::lock_guard lock(mutex_);
-  return inboxes_[link].version;
+  return links_[link].held_version();
 }
 
-void Situation::AddStale(int link, std::vector<v1::Stale>& stale) const {
-  const Inbox& inbox = inboxes_[link];
-  if (inbox.heard_at && !inbox.lost) {
-    stale.insert(stale.end(), inbox.stale.begin(), inbox.stale.end());
-    return;
+void Situation::Lose(int link, absl::Time called_at) {
+  if (const std::lock_guard lock(mutex_); !links_[link].MarkLost(called_at)) return;
+  NotifyChange();
+}
+
+void Situation::Regain(int link, uint64_t held_version) {
+  const std::lock_guard lock(mutex_);
+  links_[link].NoteDelivered(held_version);
+  links_[link].set_missed_reports(false);
+}
+
+void Situation::Retry(int link) {
+  const std::lock_guard lock(mutex_);
+  links_[link].set_missed_reports(true);
+}
+
+void Situation::ExpectContactBy(absl::Time time) {
+  const std::lock_guard lock(mutex_);
+  contact_due_ = time;
+}
+
+std::vector<int> Situation::LostLinks() const {
+  const std::lock_guard lock(mutex_);
+  const bool overdue = Now() >= contact_due_;
+  std::vector<int> links;
+  for (int link = 0; link < links_.size(); ++link) {
+    if (links_[link].lost() || (overdue && !links_[link].contacted())) links.push_back(link);
   }
-  // The whole side is stale, and as old as the oldest part of its last report.
-  v1::Stale& side = stale.emplace_back();
-  side.set_agent(subnet_->neighbourhood().link(link).neighbour());
-  if (!inbox.heard_at) return;
-  absl::Time since = *inbox.heard_at;
-  for (const v1::Stale& part : inbox.stale) {
-    if (!part.has_since()) return;
-    since = std::min(since, FromTimestamp(part.since()));
+  return links;
+}
+
+bool Situation::BeginCollect(bool rejoining) {
+  const std::lock_guard lock(mutex_);
+  if (rejoining && collects_under_way_ > 0) {
+    relay_after_collect_ = true;
+    return false;
   }
-  *side.mutable_since() = ToTimestamp(since);
+  ++collects_under_way_;
+  return true;
+}
+
+void Situation::EndCollect() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (--collects_under_way_ > 0 || !std::exchange(relay_after_collect_, false)) return;
+    relay_due_ = true;
+  }
+  NotifyChange();
+}
+
+bool Situation::TakeRelayDue() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(relay_due_, false);
 }
 
 Freshness Situation::CurrentFreshness() const {
   Freshness freshness{.beliefs_changed = beliefs_changed_};
-  for (int link = 0; link < inboxes_.size(); ++link) {
-    AddStale(link, freshness.stale);
-    // An unset time sorts first.
-    const std::optional<absl::Time>& heard_at = inboxes_[link].heard_at;
-    if (link == 0 || heard_at < freshness.communicated_at) freshness.communicated_at = heard_at;
+  std::vector<StalePart> stale;
+  std::optional<absl::Time> as_of;
+  for (int link = 0; link < links_.size(); ++link) {
+    links_[link].AddStale(subnet_->neighbourhood().link(link).neighbour(), stale);
+    const std::optional<Basis>& basis = links_[link].basis();
+    const std::optional<absl::Time> side = basis ? std::optional(basis->as_of) : std::nullopt;
+    if (link == 0 || side < as_of) as_of = side;  // An unset time sorts first.
+    freshness.has_scale &= beliefs_[link] == nullptr || !beliefs_[link]->normalised;
+  }
+  const Clock& clock = *options().clock;
+  if (as_of) freshness.communicated_at = DateOf(clock, *as_of);
+  for (StalePart& part : stale) {
+    v1::Stale& dated = freshness.stale.emplace_back();
+    dated.set_agent(std::move(part.agent));
+    dated.set_ignores_evidence(part.ignores_evidence);
+    if (part.since) *dated.mutable_since() = DateOf(clock, *part.since);
   }
   return freshness;
 }
@@ -218,7 +273,24 @@ Situation::Conclusion Situation::Conclude(std::span<const VariableId> variables)
   if (batch_answer_ && absl::c_equal(variables, queried_)) {
     return {*std::exchange(batch_answer_, std::nullopt), CurrentFreshness()};
   }
-  return {Evaluate({.variables = variables, .log_probability = true}), CurrentFreshness()};
+  return {Evaluate(*evidence_(), {.variables = variables, .log_probability = true}),
+          CurrentFreshness()};
+}
+
+bool Situation::Impossible() {
+  const std::lock_guard lock(mutex_);
+  const std::shared_ptr<const OwnEvidence> evidence = evidence_();
+  // An agent that only answers batches then never needs the session's tables.
+  if (evidence->none() && absl::c_count(beliefs_, nullptr) == beliefs_.size()) return false;
+  return std::isinf(Evaluate(*evidence, {.log_probability = true}).log_probabilities[0]);
+}
+
+bool Situation::Impossible(const Cases& evidence,
+                           std::span<const std::shared_ptr<const Belief>> beliefs) {
+  const std::lock_guard lock(mutex_);
+  const Answer answer =
+      session_->Evaluate({.cases = &evidence, .incoming = beliefs, .log_probability = true});
+  return std::isinf(answer.log_probabilities[0]);
 }
 
 int64_t Situation::tables_computed() const {
@@ -228,16 +300,16 @@ int64_t Situation::tables_computed() const {
 
 std::optional<v1::StoredBelief> Situation::TakeUnsaved(int link) {
   const std::lock_guard lock(mutex_);
-  Inbox& inbox = inboxes_[link];
-  if (!std::exchange(inbox.unsaved, false)) return std::nullopt;
+  if (!unsaved_[link]) return std::nullopt;
+  unsaved_[link] = false;
+  const Basis& basis = *links_[link].basis();
   v1::StoredBelief stored;
   stored.set_compilation(subnet_->neighbourhood().compilation());
   stored.set_neighbour(subnet_->neighbourhood().link(link).neighbour());
-  *stored.mutable_heard_at() = ToTimestamp(*inbox.heard_at);
+  WriteHeardAt(*options().clock, basis.as_of, &stored);
   v1::Report& report = *stored.mutable_report();
-  report.set_sequence(inbox.sequence);
-  report.set_version(inbox.version);
-  report.mutable_stale()->Add(inbox.stale.begin(), inbox.stale.end());
+  report.set_version(links_[link].held_version());
+  WriteBasis(basis, basis.as_of, &report);
   WriteBelief(*beliefs_[link], report.mutable_belief());
   return stored;
 }
@@ -249,7 +321,7 @@ absl::Status Situation::SaveBeliefs(Store& store) {
     absl::Status status = belief ? store.SaveBelief(*belief) : absl::OkStatus();
     if (status.ok()) continue;
     const std::lock_guard lock(mutex_);
-    inboxes_[link].unsaved = true;
+    unsaved_[link] = true;
     return status;
   }
   return absl::OkStatus();
@@ -261,17 +333,13 @@ void Situation::Restore(std::span<const v1::StoredBelief> beliefs) {
   for (const v1::StoredBelief& stored : beliefs) {
     const int link = neighbourhood.LinkTo(stored.neighbour());
     if (link == kNoLink || stored.compilation() != neighbourhood.compilation()) continue;
-    const v1::Report& report = stored.report();
     // One that is damaged is as good as never heard, and answers say so.
-    const auto belief = ReadBelief(*subnet_, link, case_count_, report.belief());
+    const auto belief = ReadBelief(*subnet_, link, case_count_, stored.report().belief());
     if (!belief.ok()) continue;
     beliefs_[link] = *belief;
-    inboxes_[link] = {.sequence = report.sequence(),
-                      .version = report.version(),
-                      .stale = {report.stale().begin(), report.stale().end()},
-                      .heard_at = FromTimestamp(stored.heard_at())};
+    links_[link].Restore(stored.report().version(), StoredBasis(*options().clock, stored));
   }
-  for (Inbox& inbox : inboxes_) inbox.lost = true;
+  for (LinkState& link : links_) link.MarkLost(absl::InfiniteFuture());
 }
 
 }  // namespace sepset

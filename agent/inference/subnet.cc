@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "agent/compile/placeholders.h"
 #include "common/model/moral_graph.h"
 
 namespace sepset {
@@ -18,6 +19,7 @@ Subnet::Subnet(Structure structure, double expected_cases)
       expected_cases_(expected_cases),
       state_counts_(StateCounts(model())) {
   state_counts_.resize(model().variables.size(), 2);
+  if (!complete()) placeholder_of_ = ConnectedSources(model(), structure_.unlinked_placeholders);
   Graph chordal(static_cast<int>(state_counts_.size()), structure_.moral_edges);
   chordal.AddEdges(structure_.fill_ins);
   junction_tree_ = BuildJunctionTree(chordal);
@@ -29,6 +31,16 @@ Subnet::Subnet(Structure structure, double expected_cases)
   }
 }
 
+absl::Status Subnet::CheckAnswerable(std::span<const VariableId> variables) const {
+  if (complete()) return absl::OkStatus();
+  for (const VariableId variable : variables) {
+    if (placeholder_of_[variable] < 0) continue;
+    return WithContext(model().variables[variable].name + " cannot be answered",
+                       UnfilledPlaceholder(neighbourhood(), placeholder_of_[variable]));
+  }
+  return absl::OkStatus();
+}
+
 double Subnet::belief_entries() const {
   double largest = 0;
   for (const JunctionTree& tree : linkage_trees_) {
@@ -38,6 +50,7 @@ double Subnet::belief_entries() const {
 }
 
 absl::Status Subnet::CompileEngine() {
+  if (model().kind == Model::Kind::kBareGraph) return absl::OkStatus();
   Problem problem{.state_counts = state_counts_,
                   .belief_order = std::vector<std::vector<int>>(state_counts_.size()),
                   .junction_tree = junction_tree_,

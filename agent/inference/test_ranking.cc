@@ -1,6 +1,5 @@
 #include "agent/inference/test_ranking.h"
 
-#include "common/base/clock.h"
 #include "common/model/troubleshooting.h"
 
 namespace sepset {
@@ -8,10 +7,13 @@ namespace sepset {
 absl::Status RankNextTests(const Subnet& subnet, const Situation::Knowledge& knowledge,
                            const Vocabulary& vocabulary, const v1::RankTestsRequest& request,
                            absl::Time deadline, v1::RankTestsResponse* response) {
+  SEPSET_ASSIGN_OR_RETURN(const std::vector<VariableId> targets,
+                          vocabulary.FindAll({request.targets().begin(), request.targets().end()}));
+  SEPSET_RETURN_IF_ERROR(subnet.CheckAnswerable(targets));
   const std::unique_ptr<Engine::Session> session = subnet.engine()->NewSession();
   const auto infer = [&](const Cases& cases,
                          std::span<const VariableId> variables) -> absl::StatusOr<Posteriors> {
-    if (SteadyNow() > deadline) {
+    if (subnet.neighbourhood().options().clock->Steady() > deadline) {
       return absl::DeadlineExceededError("the ranking ran out of time; choose fewer targets");
     }
     Answer answer = session->Evaluate({.cases = &cases,

@@ -11,7 +11,8 @@
 
 namespace sepset {
 
-// Of one agent's data. The default precedes every real one.
+// Of one agent's data. The default precedes every real one. An epoch is a count above some random
+// bits, so that two starts from one backup differ.
 struct DataVersion {
   uint64_t epoch = 0;
   uint64_t revision = 0;
@@ -22,11 +23,17 @@ struct DataVersion {
 struct Source {
   int agent = 0;  // Its place among all the agents, in name order.
   bool holds_back = false;
+  bool has_scale = true;  // Otherwise its likelihoods have been divided by the largest.
+  bool ignores_evidence = false;
   DataVersion version;
-  int64_t unix_nanos = 0;
+  int64_t unix_nanos = 0;           // When it was made, by its agent's date.
+  int64_t steady_milliseconds = 0;  // The same, by this agent's steady clock.
 
   absl::Time as_of() const { return absl::FromUnixNanos(unix_nanos); }
-  friend bool operator==(const Source&, const Source&) = default;
+  absl::Time made_at() const { return absl::FromUnixMillis(steady_milliseconds); }
+  friend bool operator==(const Source& a, const Source& b) {
+    return a.agent == b.agent && a.version == b.version;
+  }
 };
 
 // In the order of the agents, each at most once.

@@ -139,13 +139,15 @@ bool Field::IsUndecided(VariableId variable) const {
   return IsEvent(variable) && !absl::c_linear_search(decided_, variable);
 }
 
-std::vector<absl::Status> Field::ComparePriors(const std::vector<int>& links, absl::Time deadline) {
+std::vector<absl::Status> Field::ComparePriors(const std::vector<int>& links, bool in_use,
+                                               absl::Time deadline) {
   std::vector<Exchange<v1::ComparePriorsRequest, v1::ComparePriorsResponse>> exchanges;
   for (const int link : links) {
     if (compared(link)) continue;
     auto& exchange = exchanges.emplace_back();
     exchange.link = link;
     exchange.request.set_field(settings().field());
+    if (in_use) exchange.request.set_compilation_in_use(links_->compilation());
     *exchange.request.mutable_side() = InterfaceCheck(*links_).Tell(link);
     exchange.request.mutable_log_prior()->Assign(cluster_.prior().begin(), cluster_.prior().end());
   }
@@ -186,7 +188,7 @@ absl::Status Field::Verify(absl::Time deadline) {
   std::vector<int> later = links_->LinksBut(kNoLink);
   std::erase_if(later, [&](int link) { return filters_[link].neighbour < self_; });
   absl::Status failure;
-  for (const absl::Status& outcome : ComparePriors(later, deadline)) {
+  for (const absl::Status& outcome : ComparePriors(later, /*in_use=*/false, deadline)) {
     if (absl::IsInvalidArgument(outcome)) return outcome;
     failure.Update(outcome);
   }

@@ -42,7 +42,8 @@ class Field {
   // No vector crosses a link until its ends have been found to have the same prior.
   bool compared(int link) const { return compared_[link]; }
   // For each of the links, kInvalidArgument if its ends differ, or why it could not be tried.
-  std::vector<absl::Status> ComparePriors(const std::vector<int>& links, absl::Time deadline);
+  std::vector<absl::Status> ComparePriors(const std::vector<int>& links, bool in_use,
+                                          absl::Time deadline);
   absl::Status Answer(int link, const v1::ComparePriorsRequest& request);
   // Compares with the neighbours whose names come later. A difference outranks other failures.
   absl::Status Verify(absl::Time deadline);

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
+#include <vector>
 
 #include "agent/inference/batches.h"
 #include "agent/sensing/station.h"
@@ -13,8 +15,7 @@ namespace sepset {
 // Thread-safe.
 class Interpreter {
  public:
-  // `epoch` is the live station's.
-  Interpreter(std::shared_ptr<Field> field, uint64_t epoch, Station::EvidenceSource evidence);
+  Interpreter(std::shared_ptr<Field> field, EvidenceSource evidence);
 
   Field& field() const { return *field_; }
   const std::shared_ptr<Field>& shared_field() const { return field_; }
@@ -28,7 +29,7 @@ class Interpreter {
   absl::Status LoadCases(const v1::LoadCasesRequest& request);
   absl::Status TakeAnswers(uint64_t batch, v1::TakeAnswersResponse* response);
 
-  // Adds the phase, and what is stale.
+  // Adds the phase, what is stale, and whether the readings are impossible.
   void Report(v1::GetStatusResponse* status) const;
 
  private:
@@ -38,9 +39,16 @@ class Interpreter {
     bool explain = false;
   };
 
+  bool Impossible() const;
+
   const std::shared_ptr<Field> field_;
   const std::shared_ptr<Station> live_;
   Batches<Batch> batches_;
+
+  // The status is asked for every second, and mostly the vectors are the same.
+  mutable std::mutex tested_mutex_;
+  mutable std::vector<DataVersion> tested_versions_;  // By agent.
+  mutable bool tested_impossible_ = false;
 };
 
 }  // namespace sepset

@@ -3,9 +3,11 @@
 #include <absl/algorithm/container.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 
+#include "agent/dates.h"
 #include "agent/sensing/letter_wire.h"
 #include "agent/store.h"
 #include "common/rpc/timestamp.h"
@@ -18,6 +20,19 @@ constexpr absl::Duration kRetryPeriod = absl::Seconds(1);
 constexpr size_t kMaxEntriesSent = 1 << 24;
 // Of one link. Writing more would hold up the readings, and neighbours send it again anyway.
 constexpr size_t kMaxEntriesSaved = 1 << 22;
+constexpr int kRandomEpochBits = 20;
+// Readings that have no bearing on the events still change the last bits of a normalised vector.
+constexpr double kLogRoundingNoise = 1e-12;
+
+// Divides each case's likelihoods by the largest.
+void Normalise(Logs& logs, size_t joint_states) {
+  for (size_t first = 0; first < logs.size(); first += joint_states) {
+    const std::span row(&logs[first], joint_states);
+    const double top = std::ranges::max(row);
+    if (std::isinf(top)) continue;
+    for (double& log : row) log -= top;
+  }
+}
 
 // How long a link must rest after a message.
 absl::Duration Price(const v1::Sensing& policy, const Message& message) {
@@ -37,16 +52,36 @@ std::vector<const Source*> SourcesIn(const std::vector<Factor>& factors, size_t 
 
 }  // namespace
 
-Station::Station(std::shared_ptr<Field> field, uint64_t epoch, EvidenceSource evidence,
-                 uint64_t batch, bool explain)
+Station::Station(std::shared_ptr<Field> field, EvidenceSource evidence, uint64_t batch,
+                 bool explain)
     : field_(std::move(field)),
-      epoch_(epoch),
       evidence_(std::move(evidence)),
       batch_(batch),
       explain_(explain),
       entries_(field_->cluster().joint_states() * evidence_()->size() * (explain ? 2 : 1)),
-      sepsets_(field_->agents().size(), field_->filters(), epoch),
+      sepsets_(field_->agents().size(), field_->self(), field_->filters(), NewEpoch(0)),
       lines_(field_->filters().size()) {}
+
+uint64_t Station::NewEpoch(uint64_t after) const {
+  const uint64_t date = std::max<int64_t>(absl::ToUnixMillis(options().clock->Date()), 0);
+  return std::max((after >> kRandomEpochBits) + 1, date) << kRandomEpochBits |
+         options().random() >> (64 - kRandomEpochBits);
+}
+
+bool Station::OutbidOwnEpoch() {
+  const uint64_t known = sepsets_.known_epoch(field_->self());
+  if (known <= sepsets_.epoch()) return false;
+  sepsets_.BeginEpoch(NewEpoch(known));
+  return true;
+}
+
+void Station::Retry(int link) {
+  {
+    const std::lock_guard lock(mutex_);
+    sepsets_.Doubt(link);
+  }
+  NotifyChange();
+}
 
 void Station::NotifyChange() const {
   const Neighbourhood& neighbourhood = field_->neighbourhood();
@@ -65,18 +100,34 @@ bool Station::Due(int link) const {
 
 Station::Own Station::CurrentOwn() {
   const std::lock_guard lock(own_mutex_);
-  std::shared_ptr<const Cases> evidence = evidence_();
-  if (evidence == own_.evidence) return own_;
+  const absl::Time now = Now();  // First, so that the readings are no older.
+  std::shared_ptr<const OwnEvidence> evidence = evidence_();
+  std::unique_lock epoch_lock(mutex_);
+  const uint64_t epoch = sepsets_.epoch();
+  epoch_lock.unlock();
+  if (evidence == own_.evidence && own_.vector->dataset[0].version.epoch == epoch) return own_;
 
-  const bool holds_back = batch_ == 0 && field_->settings().threshold() > 0;
-  EventsVector vector{
-      .dataset = {{field_->self(), holds_back, {epoch_, ++revision_}, absl::ToUnixNanos(Now())}}};
-  if (explain_ || !evidence->findings.empty() || !evidence->likelihoods.empty()) {
+  const Source source{
+      .agent = field_->self(),
+      .holds_back = batch_ == 0 && field_->settings().threshold() > 0,
+      .has_scale = options().policy.consent.log_evidence,
+      .ignores_evidence = evidence->some_ignored,
+      .version = {epoch, ++revision_},
+      .unix_nanos = std::max<int64_t>(absl::ToUnixNanos(now + options().clock->DateOffset()), 0),
+      .steady_milliseconds = absl::ToUnixMillis(now)};
+  EventsVector vector{.dataset = {source}};
+  if (explain_ || !evidence->none()) {
     vector.logs = field_->cluster().Likelihoods(*evidence, Semiring::kSum);
   }
   if (explain_) {
     const Logs best = field_->cluster().Likelihoods(*evidence, Semiring::kMax);
     vector.logs.insert(vector.logs.end(), best.begin(), best.end());
+  }
+  if (!source.has_scale) {
+    Normalise(vector.logs, field_->cluster().joint_states());
+    if (batch_ == 0 && field_->cluster().Change({}, vector.logs) <= kLogRoundingNoise) {
+      vector.logs.clear();
+    }
   }
   own_ = {std::move(evidence), std::make_shared<const EventsVector>(std::move(vector))};
   return own_;
@@ -87,8 +138,13 @@ void Station::Publish(double threshold) {
   std::unique_lock lock(mutex_);
   const Factor last = sepsets_.published();
   lock.unlock();
-  if (own == last || (last != nullptr && threshold > 0 &&
-                      field_->cluster().Change(last->logs, own->logs) <= threshold)) {
+  if (own == last) return;
+  const Source& source = own->dataset[0];
+  if (!source.has_scale) threshold = std::max(threshold, kLogRoundingNoise);
+  if (last != nullptr && batch_ == 0 && threshold > 0 &&
+      last->dataset[0].version.epoch == source.version.epoch &&
+      last->dataset[0].ignores_evidence == source.ignores_evidence &&
+      field_->cluster().Change(last->logs, own->logs) <= threshold) {
     return;
   }
   lock.lock();
@@ -98,9 +154,7 @@ void Station::Publish(double threshold) {
 }
 
 absl::Time Station::Send(int link, absl::Time deadline) {
-  if (dormant_ && evidence_()->findings.empty() && evidence_()->likelihoods.empty()) {
-    return absl::InfiniteFuture();
-  }
+  if (dormant_ && evidence_()->none()) return absl::InfiniteFuture();
   Line& line = lines_[link];
   const std::lock_guard busy(line.busy);
   if (const std::lock_guard lock(mutex_); Now() < line.free_at()) return line.free_at();
@@ -142,7 +196,8 @@ void Station::Flush(const v1::CommunicateRequest& request, v1::CommunicateRespon
 }
 
 void Station::Deliver(const std::vector<int>& links, absl::Time deadline) {
-  const std::vector<absl::Status> compared = field_->ComparePriors(links, deadline);
+  const std::vector<absl::Status> compared =
+      field_->ComparePriors(links, /*in_use=*/true, deadline);
   std::vector<Exchange<v1::ShareVectorsRequest, v1::ShareVectorsResponse>> exchanges;
   std::vector<Letter> letters;
   for (size_t i = 0; i < links.size(); ++i) {
@@ -158,12 +213,13 @@ void Station::Deliver(const std::vector<int>& links, absl::Time deadline) {
     auto& exchange = exchanges.emplace_back();
     exchange.link = links[i];
     exchange.request.set_batch(batch_);
-    WriteLetter(*field_, *letter, &exchange.request);
+    WriteLetter(*field_, *letter, Now(), &exchange.request);
     letters.push_back(*std::move(letter));
   }
 
   const absl::Time sent_at = Now();
   field_->neighbourhood().CallAll(exchanges, deadline);
+  bool new_epoch = false;
   for (size_t i = 0; i < exchanges.size(); ++i) {
     const auto& [link, request, response, status] = exchanges[i];
     Note(link, status);
@@ -177,7 +233,10 @@ void Station::Deliver(const std::vector<int>& links, absl::Time deadline) {
     } else {
       sepsets_.Acknowledge(link, std::move(letters[i]), response.epoch());
     }
+    sepsets_.NoteEpoch(field_->self(), response.known_epoch());
+    new_epoch |= OutbidOwnEpoch();
   }
+  if (new_epoch) NotifyChange();
 }
 
 void Station::Note(int link, const absl::Status& outcome) {
@@ -198,16 +257,19 @@ absl::Status Station::Answer(int link, const v1::ShareVectorsRequest& request,
                               field_->neighbourhood().name(),
                               field_->neighbourhood().link(link).neighbour());
   }
-  SEPSET_ASSIGN_OR_RETURN(const Letter letter, ReadLetter(*field_, link, entries_, request));
-  response->set_epoch(epoch_);
+  SEPSET_ASSIGN_OR_RETURN(const Letter letter, ReadLetter(*field_, link, entries_, Now(), request));
   dormant_ = false;
   {
     const std::lock_guard lock(mutex_);
     ++messages_;
     Line& line = lines_[link];
     line.retry_at = absl::InfinitePast();
-    response->set_incomplete(!sepsets_.Hear(link, letter));
-    if (!response->incomplete()) {
+    const VirtualSepsets::Receipt receipt = sepsets_.Hear(link, letter);
+    OutbidOwnEpoch();
+    response->set_epoch(sepsets_.epoch());
+    response->set_known_epoch(sepsets_.known_epoch(field_->filters()[link].neighbour));
+    response->set_incomplete(receipt == VirtualSepsets::Receipt::kIncomplete);
+    if (receipt == VirtualSepsets::Receipt::kTaken) {
       line.heard = true;
       line.heard_at = Now();
     }
@@ -230,13 +292,20 @@ std::vector<v1::Stale> Station::StaleAmong(const std::vector<Factor>& cover) con
     if (!filter.takes[filter.neighbour] || neighbour == nullptr) continue;
     if (!line.heard || !line.failure.ok()) {
       since[filter.neighbour] =
-          std::max(neighbour->as_of(), line.heard_at.value_or(absl::InfinitePast()));
+          std::max(neighbour->made_at(), line.heard_at.value_or(absl::InfinitePast()));
     }
   }
   std::vector<v1::Stale> stale;
   for (const auto& [agent, time] : since) {
     stale.emplace_back().set_agent(std::string(field_->agents()[agent]));
-    if (time) *stale.back().mutable_since() = ToTimestamp(*time);
+    if (time) *stale.back().mutable_since() = DateOf(*options().clock, *time);
+  }
+  for (const Source* source : sources) {
+    if (source == nullptr || !source->ignores_evidence) continue;
+    v1::Stale& part = stale.emplace_back();
+    part.set_agent(std::string(field_->agents()[source->agent]));
+    part.set_ignores_evidence(true);
+    *part.mutable_since() = DateOf(*options().clock, source->made_at());
   }
   return stale;
 }
@@ -258,8 +327,9 @@ Station::Knowledge Station::Know() {
   std::vector<const Source*> sources = SourcesIn(knowledge.others, field_->agents().size());
   sources[field_->self()] = knowledge.own->dataset.data();
   for (const Source* source : sources) {
-    knowledge.exact &=
-        source != nullptr && (!source->holds_back || source->agent == field_->self());
+    if (source == knowledge.own->dataset.data()) continue;
+    knowledge.exact &= source != nullptr && !source->holds_back;
+    knowledge.has_scale &= source == nullptr || source->has_scale;
   }
   knowledge.sources = std::move(sources);
   return knowledge;
@@ -273,7 +343,7 @@ std::optional<absl::Time> Station::communicated_at() const {
 }
 
 absl::Status Station::Maintain() {
-  Store* const store = field_->neighbourhood().options().store;
+  Store* const store = options().store;
   absl::Status status;
   for (int link = 0; link < lines_.size() && store != nullptr; ++link) {
     status.Update(Save(link, *store));
@@ -287,17 +357,19 @@ absl::Status Station::Save(int link, Store& store) {
   Line& line = lines_[link];
   v1::StoredBelief stored;
   std::vector<Factor> held;
+  absl::Time heard_at;
   {
     const std::lock_guard lock(mutex_);
     held = sepsets_.HeldFrom(link);
     if (!line.heard || held == line.saved) return absl::OkStatus();
-    *stored.mutable_heard_at() = ToTimestamp(*line.heard_at);
+    heard_at = *line.heard_at;
   }
+  WriteHeardAt(*options().clock, heard_at, &stored);
   stored.set_compilation(field_->neighbourhood().compilation());
   stored.set_neighbour(field_->neighbourhood().link(link).neighbour());
   for (const Factor& one : held) {
     if (held.size() * entries_ > kMaxEntriesSaved) break;
-    *stored.add_vectors() = WriteVector({one->dataset, {one}});
+    *stored.add_vectors() = WriteVector({one->dataset, {one}}, heard_at);
   }
   SEPSET_RETURN_IF_ERROR(store.SaveBelief(stored));
   line.saved = std::move(held);
@@ -313,13 +385,16 @@ void Station::Restore(std::span<const v1::StoredBelief> stored) {
     if (link == kNoLink || record.compilation() != neighbourhood.compilation()) continue;
     // Of epoch 0, so that any real letter replaces it.
     Letter letter{.stamp = {0, 1}, .without = nobody, .apart = nobody};
-    for (const v1::EventsVector& message : record.vectors()) {
+    const absl::Time heard_at = ReadHeardAt(*options().clock, record);
+    for (v1::EventsVector message : record.vectors()) {
+      CompleteStoredDataset(FromTimestamp(record.heard_at()), message.mutable_dataset());
       // One that is damaged is as good as never heard, and answers say so.
-      absl::StatusOr<Letter::Vector> vector = ReadVector(*field_, link, entries_, message);
+      absl::StatusOr<Letter::Vector> vector =
+          ReadVector(*field_, link, entries_, heard_at, message);
       if (vector.ok()) letter.vectors.push_back(*std::move(vector));
     }
     sepsets_.Hear(link, letter);
-    lines_[link].heard_at = FromTimestamp(record.heard_at());
+    lines_[link].heard_at = heard_at;
   }
 }
 

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "agent/inference/evidence_book.h"
 #include "agent/sensing/field.h"
 #include "sepset/v1/stored.pb.h"
 
@@ -18,8 +18,6 @@ namespace sepset {
 // answer or a message needs it, so a burst costs no more than its last item. Thread-safe.
 class Station {
  public:
-  using EvidenceSource = std::function<std::shared_ptr<const Cases>()>;
-
   // What answers rest on at one moment.
   struct Knowledge {
     std::shared_ptr<const Cases> evidence;
@@ -28,10 +26,11 @@ class Station {
     std::vector<const Source*> sources;  // By agent, its data in those vectors, or null.
     std::vector<v1::Stale> stale;
     bool exact = false;
+    bool has_scale = true;  // No other agent's vector is normalised.
   };
 
-  // `epoch` must exceed that of this agent's every earlier station. `batch` is 0 for live readings.
-  Station(std::shared_ptr<Field> field, uint64_t epoch, EvidenceSource evidence, uint64_t batch = 0,
+  // `batch` is 0 for live readings.
+  Station(std::shared_ptr<Field> field, EvidenceSource evidence, uint64_t batch = 0,
           bool explain = false);
 
   // Has it send nothing until it has readings, is flushed, or hears from a neighbour.
@@ -43,11 +42,13 @@ class Station {
              absl::Time deadline);
   absl::Status Answer(int link, const v1::ShareVectorsRequest& request,
                       v1::ShareVectorsResponse* response);
+  // Has the link told again, whether or not it has anything to learn.
+  void Retry(int link);
 
   Knowledge Know();
   // The agents whose data should be here, but is missing or may be out of date.
   std::vector<v1::Stale> Stale() const;
-  // The time by which every neighbour had last been heard.
+  // The steady time by which every neighbour had last been heard.
   std::optional<absl::Time> communicated_at() const;
 
   // To be called now and then, from one thread. Stores the vectors of each link where they have
@@ -58,7 +59,7 @@ class Station {
 
  private:
   struct Own {
-    std::shared_ptr<const Cases> evidence;
+    std::shared_ptr<const OwnEvidence> evidence;
     Factor vector;
   };
   struct Line {
@@ -73,7 +74,10 @@ class Station {
     absl::Time free_at() const { return std::max(retry_at, affordable_at); }
   };
 
-  absl::Time Now() const { return field_->neighbourhood().options().clock(); }
+  const AgentOptions& options() const { return field_->neighbourhood().options(); }
+  absl::Time Now() const { return options().clock->Steady(); }
+  // One above `after`, and as a first guess above those of this agent's earlier starts.
+  uint64_t NewEpoch(uint64_t after) const;
   void NotifyChange() const;
   bool Due(int link) const;
   Own CurrentOwn();
@@ -82,11 +86,11 @@ class Station {
   void Deliver(const std::vector<int>& links, absl::Time deadline);
   void Note(int link, const absl::Status& outcome);
   absl::Status Save(int link, Store& store);
-  // Needs `mutex_` to be held.
+  // These need `mutex_` to be held.
+  bool OutbidOwnEpoch();
   std::vector<v1::Stale> StaleAmong(const std::vector<Factor>& cover) const;
 
   const std::shared_ptr<Field> field_;
-  const uint64_t epoch_;
   const EvidenceSource evidence_;
   const uint64_t batch_;
   const bool explain_;

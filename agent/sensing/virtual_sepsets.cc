@@ -34,8 +34,14 @@ bool HasVector(const std::optional<Letter>& letter, const Dataset& dataset) {
 
 }  // namespace
 
-VirtualSepsets::VirtualSepsets(int agents, const std::vector<LinkFilter>& filters, uint64_t epoch)
-    : agents_(agents), epoch_(epoch), singles_(agents), apart_(agents) {
+VirtualSepsets::VirtualSepsets(int agents, int self, const std::vector<LinkFilter>& filters,
+                               uint64_t epoch)
+    : agents_(agents),
+      self_(self),
+      epoch_(epoch),
+      newest_(agents),
+      singles_(agents),
+      apart_(agents) {
   ends_.reserve(filters.size());
   for (const LinkFilter& filter : filters) {
     ends_.push_back({.filter = filter,
@@ -45,14 +51,29 @@ VirtualSepsets::VirtualSepsets(int agents, const std::vector<LinkFilter>& filter
   }
 }
 
+void VirtualSepsets::BeginEpoch(uint64_t epoch) {
+  epoch_ = epoch;
+  for (End& end : ends_) end.told.reset();
+}
+
+void VirtualSepsets::NoteEpoch(int agent, uint64_t epoch) { NoteVersion(agent, {epoch, 0}); }
+
+void VirtualSepsets::NoteVersion(int agent, DataVersion version) {
+  if (version <= newest_[agent] || version.epoch >= kGarbledEpoch) return;
+  newest_[agent] = version;
+  ++changes_;
+}
+
 void VirtualSepsets::Publish(Factor own) {
   own_ = std::move(own);
   ++changes_;
 }
 
-bool VirtualSepsets::Hear(int link, const Letter& letter) {
+VirtualSepsets::Receipt VirtualSepsets::Hear(int link, const Letter& letter) {
   End& end = ends_[link];
-  if (letter.stamp <= end.stamp) return true;
+  for (const auto& [agent, epoch] : letter.known_epochs) NoteEpoch(agent, epoch);
+  NoteEpoch(end.filter.neighbour, letter.stamp.epoch);
+  if (letter.stamp <= end.stamp) return Receipt::kLate;
 
   std::vector<Factor> singles;
   std::vector<Factor> products;
@@ -69,7 +90,7 @@ bool VirtualSepsets::Hear(int link, const Letter& letter) {
     for (const Factor& held : end.products) {
       if (held->dataset == dataset) factor = held;
     }
-    if (factor == nullptr) return false;
+    if (factor == nullptr) return Receipt::kIncomplete;
     (dataset.size() == 1 ? singles : products).push_back(std::move(factor));
   }
 
@@ -78,13 +99,14 @@ bool VirtualSepsets::Hear(int link, const Letter& letter) {
   end.stamp = letter.stamp;
   end.known = VersionsIn(letter.offered, agents_);
   for (const Letter::Vector& vector : letter.vectors) Raise(end.known, vector.dataset);
+  for (int agent = 0; agent < agents_; ++agent) NoteVersion(agent, end.known[agent]);
   end.without = letter.without;
   end.apart = letter.apart;
   if (letter.stamp.epoch > end.told_epoch) end.told.reset();
   SetApart();
   cover_.reset();
   ++changes_;
-  return true;
+  return Receipt::kTaken;
 }
 
 void VirtualSepsets::SetApart() {
@@ -192,6 +214,10 @@ void VirtualSepsets::AddRequests(int link, Letter& letter) const {
   letter.apart.resize(agents_);
   for (int agent = 0; agent < agents_; ++agent) {
     letter.apart[agent] = apart_[agent] && end.filter.takes[agent];
+    const uint64_t sent = end.known[agent].epoch;
+    if (agent == end.filter.neighbour || (sent != 0 && sent < known_epoch(agent))) {
+      letter.known_epochs.emplace_back(agent, known_epoch(agent));
+    }
   }
 }
 
@@ -202,6 +228,12 @@ bool VirtualSepsets::IsNews(const End& end, const Letter& letter) const {
   if (letter.without != told.without || letter.apart != told.apart ||
       letter.vectors.size() != told.vectors.size() || !all_of(letter.vectors, was_told)) {
     return true;
+  }
+  for (const auto& known : letter.known_epochs) {
+    const bool outbids = known.first == end.filter.neighbour
+                             ? known.second > end.told_epoch
+                             : !std::ranges::binary_search(told.known_epochs, known);
+    if (outbids) return true;
   }
   if (letter.offered == told.offered) return false;
   // A newer offer is no news to a neighbour that has that version itself.
@@ -244,11 +276,13 @@ std::optional<Letter> VirtualSepsets::Tell(int link, int max_fresh) {
 
 void VirtualSepsets::Acknowledge(int link, Letter letter, uint64_t epoch) {
   End& end = ends_[link];
+  if (letter.stamp.epoch != epoch_) return;  // The neighbour has yet to hear of the new one.
   for (Letter::Vector& vector : letter.vectors) vector.factors = std::vector<Factor>();
   end.told = std::move(letter);
   end.quiet_at = 0;
   end.told_epoch = epoch;
   end.in_doubt = false;
+  NoteEpoch(end.filter.neighbour, epoch);
   if (epoch >= end.stamp.epoch) return;
   if (end.stamp.epoch > end.epoch_when_told) {
     end.told.reset();  // The neighbour has restarted since.
@@ -269,9 +303,8 @@ std::vector<Factor> VirtualSepsets::Cover() const {
 bool VirtualSepsets::Behind() const {
   std::vector<DataVersion> used(agents_);
   for (const Held& held : cover()) Raise(used, held.factor->dataset);
-  return any_of(ends_, [&](const End& end) {
-    return !std::ranges::equal(end.known, used, std::ranges::less_equal());
-  });
+  used[self_] = newest_[self_];
+  return !std::ranges::equal(newest_, used, std::ranges::less_equal());
 }
 
 std::vector<Factor> VirtualSepsets::HeldFrom(int link) const {

@@ -12,10 +12,15 @@
 // is why the requests die down. A link that leaves data out still offers its version, and is asked
 // for it again as soon as that is newer: so the quickest path delivers, and a broken one is
 // replaced without any timeout.
+//
+// An agent that starts again cannot know its last epoch for certain: its clock may have gone back,
+// and its store with it. So whoever has heard of a higher epoch than a link brings says so over
+// that link, and the word travels back to the data's own agent, which takes a higher epoch still.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "agent/sensing/events_vector.h"
@@ -44,19 +49,35 @@ struct Letter {
   Dataset offered;
   AgentSet without;
   AgentSet apart;
+  std::vector<std::pair<int, uint64_t>> known_epochs;  // As in ShareVectorsRequest.
 };
+
+// No count of starts comes near this, so an epoch from here up is garbled, and is not outbid.
+inline constexpr uint64_t kGarbledEpoch = uint64_t{1} << 63;
 
 // Not thread-safe.
 class VirtualSepsets {
  public:
-  VirtualSepsets(int agents, const std::vector<LinkFilter>& filters, uint64_t epoch);
+  enum class Receipt {
+    kTaken,
+    kLate,
+    kIncomplete,  // It repeats a vector that is not held here, so nothing is taken.
+  };
+
+  VirtualSepsets(int agents, int self, const std::vector<LinkFilter>& filters, uint64_t epoch);
+
+  uint64_t epoch() const { return epoch_; }
+  // Every neighbour is told all over again.
+  void BeginEpoch(uint64_t epoch);
+  // The highest that has been heard of an agent, which may be this one.
+  uint64_t known_epoch(int agent) const { return newest_[agent].epoch; }
+  void NoteEpoch(int agent, uint64_t epoch);
 
   // The version of this agent's own data that its neighbours are to have.
   void Publish(Factor own);
   const Factor& published() const { return own_; }
 
-  // Ignores a late letter. Returns false, and takes nothing, if one repeats a vector not held here.
-  bool Hear(int link, const Letter& letter);
+  Receipt Hear(int link, const Letter& letter);
 
   // Nothing if the neighbour has nothing to learn. Past `max_fresh` vectors that are new to it, the
   // others wait for the next letter.
@@ -70,7 +91,7 @@ class VirtualSepsets {
 
   // The other agents' data that is in use.
   std::vector<Factor> Cover() const;
-  // Whether the cover lacks a version that some neighbour has spoken of.
+  // Whether the cover lacks a version that has been heard of.
   bool Behind() const;
   // All that is held of what came over a link.
   std::vector<Factor> HeldFrom(int link) const;
@@ -101,6 +122,7 @@ class VirtualSepsets {
     }
   };
 
+  void NoteVersion(int agent, DataVersion version);
   void SetApart();
   bool AwaitsParts(const Dataset& dataset) const;
   const std::vector<Held>& cover() const;
@@ -111,7 +133,9 @@ class VirtualSepsets {
   std::optional<Letter> News(int link) const;
 
   const int agents_;
-  const uint64_t epoch_;
+  const int self_;
+  uint64_t epoch_;
+  std::vector<DataVersion> newest_;  // By agent: the highest ever heard of.
   std::vector<End> ends_;
   Factor own_;
   std::vector<Held> singles_;  // By agent: the newest vector of its data alone.

@@ -11,8 +11,8 @@ absl::Status GetStatus(AgentState& agent, const CallContext&, const v1::GetStatu
 }
 
 absl::Status Configure(AgentState& agent, const CallContext&, const v1::ConfigureRequest& request,
-                       v1::ConfigureResponse*) {
-  return agent.Configure(request);
+                       v1::ConfigureResponse* response) {
+  return agent.Configure(request, response);
 }
 
 absl::Status Verify(AgentState& agent, const CallContext& context, const v1::VerifyRequest& request,
@@ -36,8 +36,14 @@ absl::Status Build(AgentState& agent, const CallContext&, const v1::BuildRequest
   return agent.Build(request);
 }
 
-absl::Status Communicate(AgentState& agent, const CallContext& context,
-                         const v1::CommunicateRequest& request, v1::CommunicateResponse* response) {
+absl::Status Commit(AgentState& agent, const CallContext&, const v1::CommitRequest& request,
+                    v1::CommitResponse*) {
+  return agent.Commit(request.compilation(), request.decided());
+}
+
+absl::Status ExchangeMessages(AgentState& agent, const CallContext& context,
+                              const v1::CommunicateRequest& request,
+                              v1::CommunicateResponse* response) {
   if (const auto interpreter = agent.interpreter()) {
     SEPSET_ASSIGN_OR_RETURN(const auto station, interpreter->Find(request.batch()));
     station->Flush(request, response, context.deadline);
@@ -54,6 +60,18 @@ absl::Status Communicate(AgentState& agent, const CallContext& context,
   return inquiry->explainer.Lead(context.deadline);
 }
 
+absl::Status Communicate(AgentState& agent, const CallContext& context,
+                         const v1::CommunicateRequest& request, v1::CommunicateResponse* response) {
+  SEPSET_RETURN_IF_ERROR(ExchangeMessages(agent, context, request, response));
+  if (request.batch() != 0) return absl::OkStatus();
+  const v1::GetStatusResponse status = agent.Status();
+  response->set_impossible_evidence(status.impossible_evidence());
+  for (const v1::Stale& part : status.stale()) {
+    if (part.ignores_evidence()) response->add_ignoring_evidence(part.agent());
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 void AddControlService(AgentState& agent, Router& router) {
@@ -62,6 +80,7 @@ void AddControlService(AgentState& agent, Router& router) {
   AddMethod(agent, router, Verify);
   AddMethod(agent, router, Triangulate);
   AddMethod(agent, router, Build);
+  AddMethod(agent, router, Commit);
   AddMethod(agent, router, Communicate);
 }
 

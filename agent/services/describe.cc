@@ -80,11 +80,18 @@ v1::DescribeResponse DescribeAgent(AgentState& agent, bool with_structure) {
   for (v1::Observation& observation : agent.evidence().Observations()) {
     *description.add_evidence() = std::move(observation);
   }
+  for (const std::string& name : agent.evidence().Ignored()) description.add_ignored_evidence(name);
+  std::vector<bool> has_children(model.variables.size());
+  for (const Variable& variable : model.variables) {
+    for (const VariableId parent : variable.parents) has_children[parent] = true;
+  }
   for (VariableId id = 0; id < model.variables.size(); ++id) {
     const Variable& variable = model.variables[id];
     v1::DescribeResponse::Variable& described = *description.add_variables();
     described.set_name(variable.name);
     described.mutable_states()->Assign(variable.states.begin(), variable.states.end());
+    described.set_uniform(IsUniform(variable));
+    described.set_has_children(has_children[id]);
     if (subnet == nullptr) continue;
     described.set_shared(!subnet->neighbourhood().links_of(id).empty());
     described.set_table_counts(subnet->structure().table_counts[id]);
@@ -97,6 +104,9 @@ v1::DescribeResponse DescribeAgent(AgentState& agent, bool with_structure) {
   description.set_table_entries(subnet->table_entries());
   description.set_belief_entries(subnet->belief_entries());
   if (const auto reasoner = agent.reasoner(); reasoner.ok()) {
+    for (const VariableId id : (*reasoner)->subnet().structure().unlinked_placeholders) {
+      description.add_unlinked_placeholders(model.variables[id].name);
+    }
     description.set_work_per_case((*reasoner)->subnet().engine()->work_per_case());
     description.set_lanes((*reasoner)->subnet().engine()->lanes());
     description.set_tables_computed((*reasoner)->live().situation.tables_computed());

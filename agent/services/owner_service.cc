@@ -4,7 +4,6 @@
 #include "agent/inference/test_ranking.h"
 #include "agent/services/describe.h"
 #include "agent/services/services.h"
-#include "common/rpc/timestamp.h"
 
 namespace sepset {
 namespace {
@@ -47,7 +46,7 @@ absl::StatusOr<v1::Explanation> Explain(Inquiry& live, const std::vector<Variabl
         "must run `sepset communicate --mpe`");
   }
   v1::Explanation explanation;
-  explanation.set_log_probability(current->log_probabilities[0]);
+  if (current->has_scale) explanation.set_log_probability(current->log_probabilities[0]);
   std::vector<int> states;
   states.reserve(variables.size());
   for (const VariableId id : variables) states.push_back(current->states[id]);
@@ -59,9 +58,7 @@ template <typename Response>
 void SayBasis(AgentState& agent, const Freshness& freshness, Response* response) {
   for (const std::string& name : agent.evidence().Ignored()) response->add_ignored_evidence(name);
   response->mutable_stale()->Add(freshness.stale.begin(), freshness.stale.end());
-  if (freshness.communicated_at) {
-    *response->mutable_communicated_at() = ToTimestamp(*freshness.communicated_at);
-  }
+  if (freshness.communicated_at) *response->mutable_communicated_at() = *freshness.communicated_at;
 }
 
 absl::Status Query(AgentState& agent, const CallContext& context, const v1::QueryRequest& request,
@@ -76,14 +73,14 @@ absl::Status Query(AgentState& agent, const CallContext& context, const v1::Quer
   }
   SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
   SEPSET_ASSIGN_OR_RETURN(const std::vector<VariableId> variables, Queried(agent, request));
+  SEPSET_RETURN_IF_ERROR(reasoner->subnet().CheckAnswerable(variables));
   const auto [answer, freshness] = reasoner->live().situation.Conclude(variables);
-  if (std::isinf(answer.log_probabilities[0])) {
-    return ImpossibleEvidence(/*alone=*/reasoner->subnet().neighbourhood().size() == 0);
-  }
+  if (std::isinf(answer.log_probabilities[0])) return reasoner->DescribeConflict();
 
   WriteMarginals(agent.model(), variables, answer.marginals, response);
   SayBasis(agent, freshness, response);
-  if (response->stale().empty() && response->ignored_evidence().empty()) {
+  if (freshness.has_scale && reasoner->subnet().complete() && response->stale().empty() &&
+      response->ignored_evidence().empty()) {
     response->set_log_evidence(answer.log_probabilities[0]);
   }
   if (request.explain()) {

@@ -39,13 +39,20 @@ absl::Status Answer(Inquiry& inquiry, int link, const v1::DistributeExplanationR
 template <typename Request, typename Response>
 absl::Status Infer(AgentState& agent, const CallContext& context, const Request& request,
                    Response* response) {
+  agent.FollowNeighbour(request.scope().compilation());
   SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
-  return reasoner->subnet().neighbourhood().Serve(
-      context.caller, request.scope().compilation(), request, *response,
-      [&](int link) -> absl::Status {
-        SEPSET_ASSIGN_OR_RETURN(const auto inquiry, reasoner->Find(request.scope().batch()));
-        return Answer(*inquiry, link, request, response, context.deadline);
-      });
+  const Neighbourhood& neighbourhood = reasoner->subnet().neighbourhood();
+  // A neighbour that has missed the commit learns of it from this agent's next call.
+  if (const int link = neighbourhood.LinkTo(context.caller.name);
+      link != kNoLink && request.scope().compilation() < neighbourhood.compilation()) {
+    reasoner->live().situation.Retry(link);
+  }
+  return neighbourhood.Serve(context.caller, request.scope().compilation(), request, *response,
+                             [&](int link) -> absl::Status {
+                               SEPSET_ASSIGN_OR_RETURN(const auto inquiry,
+                                                       reasoner->Find(request.scope().batch()));
+                               return Answer(*inquiry, link, request, response, context.deadline);
+                             });
 }
 
 }  // namespace

@@ -16,9 +16,24 @@ absl::Status ServeInField(const AgentState& agent, const Field* field, const Cal
                              handler);
 }
 
+// Whichever end of the link has missed a commit learns of it from the other's call.
+template <typename Request>
+void ReconcileCompilations(AgentState& agent, const CallContext& context, const Request& request) {
+  agent.FollowNeighbour(request.compilation_in_use());
+  const auto interpreter = agent.interpreter();
+  if (interpreter == nullptr || request.compilation_in_use() == 0) return;
+  const Field& field = interpreter->field();
+  const int link = field.neighbourhood().LinkTo(context.caller.name);
+  if (link != kNoLink && request.field() != field.settings().field() &&
+      request.compilation_in_use() < field.neighbourhood().compilation()) {
+    interpreter->live().Retry(link);
+  }
+}
+
 absl::Status ComparePriors(AgentState& agent, const CallContext& context,
                            const v1::ComparePriorsRequest& request,
                            v1::ComparePriorsResponse* response) {
+  ReconcileCompilations(agent, context, request);
   std::shared_ptr<Field> field = agent.latest_field();
   const auto interpreter = agent.interpreter();
   if (interpreter && field && field->settings().field() != request.field()) {
@@ -31,6 +46,7 @@ absl::Status ComparePriors(AgentState& agent, const CallContext& context,
 absl::Status ShareVectors(AgentState& agent, const CallContext& context,
                           const v1::ShareVectorsRequest& request,
                           v1::ShareVectorsResponse* response) {
+  ReconcileCompilations(agent, context, request);
   const auto interpreter = agent.interpreter();
   return ServeInField(agent, interpreter ? &interpreter->field() : nullptr, context, request,
                       response, [&](int link) -> absl::Status {

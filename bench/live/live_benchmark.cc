@@ -16,19 +16,17 @@
 namespace sepset {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr size_t kMaxSamples = 1000;
 constexpr auto kMaxTime = std::chrono::seconds(1);
 
 absl::StatusOr<double> MedianMilliseconds(const std::function<absl::Status()>& action) {
   std::vector<std::chrono::duration<double, std::milli>> samples;
   samples.reserve(kMaxSamples);
-  for (const auto end = Clock::now() + kMaxTime;
-       samples.size() < kMaxSamples && Clock::now() < end;) {
-    const auto start = Clock::now();
+  for (const auto end = std::chrono::steady_clock::now() + kMaxTime;
+       samples.size() < kMaxSamples && std::chrono::steady_clock::now() < end;) {
+    const auto start = std::chrono::steady_clock::now();
     SEPSET_RETURN_IF_ERROR(action());
-    samples.emplace_back(Clock::now() - start);
+    samples.emplace_back(std::chrono::steady_clock::now() - start);
   }
   std::ranges::sort(samples);
   return samples[samples.size() / 2].count();
@@ -56,7 +54,9 @@ absl::Status Measure(const std::string& file) {
   SEPSET_ASSIGN_OR_RETURN(const auto fleet, Fleet::Start(std::move(system), {.file = file}));
   if (fleet->owner() == nullptr) return InvalidArgument("the agents must be models");
   SEPSET_RETURN_IF_ERROR(CompileSystem(*fleet, tree, {}).status());
-  const auto communicate = [&] { return CommunicateLive(*fleet, tree, /*explain=*/false); };
+  const auto communicate = [&] {
+    return CommunicateLive(*fleet, tree, /*explain=*/false).status();
+  };
   const auto query_all = [&](int agent) {
     return fleet->CallOne<v1::QueryResponse>(*fleet->owner(), agent, v1::QueryRequest());
   };

@@ -27,6 +27,11 @@ std::string JsonTime(const google::protobuf::Timestamp& time) {
 std::string StaleText(const StaleParts& stale) {
   std::string text;
   for (const v1::Stale& part : stale) {
+    if (part.ignores_evidence()) {
+      text += fmt::format("STALE: {} ignores stored evidence that does not fit its model.\n",
+                          Printable(part.agent()));
+      continue;
+    }
     text += fmt::format("STALE: {}, with any agents behind it, ", Printable(part.agent()));
     text += part.has_since()
                 ? fmt::format("was last heard from at {}; later evidence is missing.\n",
@@ -38,8 +43,9 @@ std::string StaleText(const StaleParts& stale) {
 
 std::string StaleJson(const StaleParts& stale) {
   return JsonArray(stale, [](const v1::Stale& part) {
-    return fmt::format(R"({{"agent": {}, "since": {}}})", JsonString(part.agent()),
-                       part.has_since() ? JsonTime(part.since()) : "null");
+    return fmt::format(R"({{"agent": {}, "since": {}{}}})", JsonString(part.agent()),
+                       part.has_since() ? JsonTime(part.since()) : "null",
+                       part.ignores_evidence() ? R"(, "ignores_evidence": true)" : "");
   });
 }
 

@@ -3,26 +3,23 @@
 #include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <vector>
 
 #include "common/base/text.h"
 #include "common/cli/csv_format.h"
 #include "common/cli/health_format.h"
 #include "common/cli/json.h"
-#include "common/rpc/timestamp.h"
 
 namespace sepset {
 
-Remarks DescribeCoverage(const v1::Coverage& coverage, absl::Time now) {
+Remarks DescribeCoverage(const v1::Coverage& coverage) {
   std::vector<std::string> members;
   std::vector<std::string> phrases;
   for (const v1::Source& source : coverage.sources()) {
     std::string details;
     std::string phrase = Printable(source.agent());
-    double age = 0;
+    const double age = source.age_seconds();
     if (source.has_as_of()) {
-      age = std::max(0.0, absl::ToDoubleSeconds(now - FromTimestamp(source.as_of())));
       details = R"(, "as_of": )" + JsonTime(source.as_of());
       phrase += fmt::format(" ({:.1f} s old{})", age,
                             source.holds_back() ? ", small changes held back" : "");

@@ -1,8 +1,6 @@
 // What an answer of sensor interpretation says beyond its posteriors, as both programs print it.
 #pragma once
 
-#include <absl/time/time.h>
-
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,8 +14,8 @@ namespace sepset {
 // Events, each with its state.
 using EventStates = std::span<const std::pair<std::string_view, std::string_view>>;
 
-// Whose data is used, how old it is at `now`, and whether that is exact.
-Remarks DescribeCoverage(const v1::Coverage& coverage, absl::Time now);
+// Whose data is used, how old it is, and whether that is exact.
+Remarks DescribeCoverage(const v1::Coverage& coverage);
 
 // The maximum a posteriori interpretation.
 Remarks DescribeInterpretation(EventStates events, double probability);

@@ -126,7 +126,10 @@ class SystemReader {
       SEPSET_ASSIGN_OR_RETURN(const std::string owner, entry.Text());
       SEPSET_RETURN_IF_ERROR(CheckKnown(owner, entry));
       if (!shared.contains(variable)) {
-        return entry.Error("no link shares {}{}", Quoted(variable), Suggest(variable, shared));
+        // Whether the agent has such a variable shows when the system is compiled.
+        const bool qualified = variable.starts_with(owner + "/");
+        system_.unshared_owners.emplace(owner, variable.substr(qualified ? owner.size() + 1 : 0));
+        continue;
       }
       if (!held.contains({owner, variable})) {
         return entry.Error("{} cannot own {}, which none of its links shares", owner,

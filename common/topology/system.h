@@ -4,8 +4,10 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "common/base/status.h"
@@ -62,6 +64,8 @@ struct System {
   std::vector<Agent> agents;  // In the order of the file, as are the links.
   std::vector<Link> links;
   std::map<std::string, std::string> owners;  // From a shared variable to an agent.
+  // The other entries of `owners`, as agent and variable: copies that no link shares.
+  std::set<std::pair<std::string, std::string>> unshared_owners;
   std::optional<Sensing> sensing;
 };
 

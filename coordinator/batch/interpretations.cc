@@ -27,7 +27,7 @@ std::shared_ptr<const Remarks> CoverageRemarks(std::span<const std::string> name
     const bool used = absl::c_binary_search(answers.rests_on(), place);
     *(used ? coverage.add_sources()->mutable_agent() : coverage.add_missing()) = names[place];
   }
-  return std::make_shared<const Remarks>(DescribeCoverage(coverage, absl::UnixEpoch()));
+  return std::make_shared<const Remarks>(DescribeCoverage(coverage));
 }
 
 }  // namespace

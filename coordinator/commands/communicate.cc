@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "coordinator/commands/commands.h"
+#include "coordinator/commands/evidence_trouble.h"
 #include "coordinator/commands/system_flags.h"
 
 namespace sepset {
@@ -17,9 +18,14 @@ absl::Status Communicate(const CommunicateFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(fleet->system()));
   Progress progress;
   progress.Set("communicating");
-  SEPSET_RETURN_IF_ERROR(flags.batch == 0 ? CommunicateLive(*fleet, tree, flags.mpe)
-                                          : CommunicateBatch(*fleet, tree, flags.batch, flags.mpe));
+  EvidenceTrouble trouble;
+  if (flags.batch == 0) {
+    SEPSET_ASSIGN_OR_RETURN(trouble, CommunicateLive(*fleet, tree, flags.mpe));
+  } else {
+    SEPSET_RETURN_IF_ERROR(CommunicateBatch(*fleet, tree, flags.batch, flags.mpe));
+  }
   progress.Clear();
+  SEPSET_RETURN_IF_ERROR(ReportTrouble(trouble));
   Print(fmt::format("{} communicated.\n", Counted(fleet->size(), "agent")));
   return absl::OkStatus();
 }

@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "coordinator/batch/pace.h"
 #include "coordinator/commands/commands.h"
+#include "coordinator/commands/evidence_trouble.h"
 #include "coordinator/commands/system_flags.h"
 #include "coordinator/fleet/communicate.h"
 
@@ -34,12 +35,17 @@ absl::Status Compile(const StandingFlags& flags) {
   CompileOptions options = flags.Compilation(CompileOptions::Goal::kEngines, progress);
   options.expected_cases = flags.expected_cases;
   SEPSET_ASSIGN_OR_RETURN(const Compiled compiled, CompileSystem(*fleet, tree, options));
+  EvidenceTrouble trouble;
   // Until an agent has heard from its neighbours, it lacks even their priors.
   if (!compiled.bare_graphs) {
     progress.Set("communicating");
-    SEPSET_RETURN_IF_ERROR(CommunicateLive(*fleet, tree, /*explain=*/false));
+    SEPSET_ASSIGN_OR_RETURN(trouble, CommunicateLive(*fleet, tree, /*explain=*/false));
   }
   progress.Clear();
+  // The compilation stands, whatever the evidence.
+  if (const absl::Status status = ReportTrouble(trouble); !status.ok()) {
+    fmt::print(stderr, "Compiled, but {}.\n", MessageOf(status));
+  }
   if (flags.json) {
     SEPSET_ASSIGN_OR_RETURN(const std::string json, CompiledJson(*fleet, compiled));
     Print(json);

@@ -14,6 +14,7 @@
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/diagnose.h"
 #include "coordinator/commands/evidence_flags.h"
+#include "coordinator/commands/evidence_trouble.h"
 #include "coordinator/commands/note.h"
 #include "coordinator/commands/system_flags.h"
 #include "coordinator/fleet/communicate.h"
@@ -144,8 +145,9 @@ absl::Status AnswerMany(const Job& job, const Pace& pace) {
 // The vendors hold the evidence and the answers, so there is nothing to print but success.
 absl::Status RunVendors(const RunFlags& flags, const Fleet& fleet, const RootedTree& tree,
                         Progress& progress) {
-  SEPSET_RETURN_IF_ERROR(CommunicateLive(fleet, tree, flags.mpe));
+  SEPSET_ASSIGN_OR_RETURN(const EvidenceTrouble trouble, CommunicateLive(fleet, tree, flags.mpe));
   progress.Clear();
+  SEPSET_RETURN_IF_ERROR(ReportTrouble(trouble));
   Print(flags.json ? "{\"agents\": {}}\n"
                    : "The agents have communicated. Each vendor's `sepset-agent query` has its "
                      "answers.\n");

@@ -16,9 +16,15 @@ using AgentStatus = absl::StatusOr<v1::GetStatusResponse>;
 std::vector<std::string> StatusRow(const std::string& agent, const AgentStatus& status) {
   if (!status.ok()) return {agent, "unreachable"};
   std::string note = status->failure();
+  const auto add = [&](const std::string& text) { note += (note.empty() ? "" : "; ") + text; };
+  if (status->impossible_evidence()) add("the evidence is impossible");
   for (const v1::Stale& part : status->stale()) {
-    note += fmt::format("{}stale on {}", note.empty() ? "" : "; ", part.agent());
-    if (part.has_since()) note += " since " + LocalTime(part.since());
+    if (part.ignores_evidence()) {
+      add(part.agent() + " ignores evidence that does not fit its model");
+    } else {
+      add("stale on " + part.agent() +
+          (part.has_since() ? " since " + LocalTime(part.since()) : ""));
+    }
   }
   return {agent, PhaseName(status->phase()),
           status->compilation() == 0 ? "" : std::to_string(status->compilation()),
@@ -31,10 +37,10 @@ std::string StatusJson(const AgentStatus& status) {
                        JsonString(MessageOf(status.status())));
   }
   return fmt::format(R"({{"phase": "{}", "compilation": "{}", "communicated_at": {}, "stale": {}, )"
-                     R"("compilation_failure": {}}})",
+                     R"("impossible_evidence": {}, "compilation_failure": {}}})",
                      PhaseName(status->phase()), status->compilation(),
                      status->has_communicated_at() ? JsonTime(status->communicated_at()) : "null",
-                     StaleJson(status->stale()),
+                     StaleJson(status->stale()), status->impossible_evidence(),
                      status->failure().empty() ? "null" : JsonString(status->failure()));
 }
 

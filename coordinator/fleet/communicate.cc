@@ -3,40 +3,44 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_join.h>
 
+#include "coordinator/fleet/commit.h"
 #include "coordinator/fleet/sensing.h"
 #include "sepset/v1/control.pb.h"
 
 namespace sepset {
 namespace {
 
-// By agent, why it does not answer. All but the root are asked at once, so that the coordinator
-// waits only once, however many are down.
-std::vector<absl::Status> CallTheRoll(const Fleet& fleet, const RootedTree& tree) {
-  const std::span<const int> agents = std::span(tree.order).subspan(1);
-  const auto answers =
+using Statuses = std::vector<absl::StatusOr<v1::GetStatusResponse>>;
+
+// All are asked at once, so that the coordinator waits only once, however many are down. The root
+// is not asked again if it is known to be.
+Statuses ProbeAgents(const Fleet& fleet, const RootedTree& tree, const absl::Status& root) {
+  const std::span<const int> agents = std::span(tree.order).subspan(root.ok() ? 0 : 1);
+  Statuses answers =
       fleet.TrySome<v1::GetStatusResponse>(fleet.control(), agents, Same(v1::GetStatusRequest()));
-  std::vector<absl::Status> absences(fleet.size());
-  for (size_t i = 0; i < agents.size(); ++i) absences[agents[i]] = answers[i].status();
-  return absences;
+  Statuses statuses(fleet.size());
+  if (!root.ok()) statuses[tree.root()] = root;
+  for (size_t i = 0; i < agents.size(); ++i) statuses[agents[i]] = std::move(answers[i]);
+  return statuses;
 }
 
-}  // namespace
-
-absl::Status CommunicateLive(const Fleet& fleet, const RootedTree& tree, bool explain) {
-  if (fleet.system().sensing) return Settle(fleet, tree, /*batch=*/0);
+// Fills `statuses` if some agent is missed.
+absl::StatusOr<EvidenceTrouble> CommunicateByParts(const Fleet& fleet, const RootedTree& tree,
+                                                   bool explain, Statuses& statuses) {
+  EvidenceTrouble trouble;
+  absl::Status root_absence;
   std::vector<absl::Status> failures;
   std::vector<bool> took_part(fleet.size());
   absl::flat_hash_set<std::string> missed;  // By the agent above them.
-  std::vector<absl::Status> absences;       // Empty until somebody is missed.
   for (const int agent : tree.order) {
     const int parent = tree.parent[agent];
     const bool parent_took_part = parent >= 0 && took_part[parent];
     took_part[agent] = parent_took_part && !missed.contains(fleet.name(agent));
     if (took_part[agent]) continue;
 
-    if (parent >= 0 && absences.empty()) absences = CallTheRoll(fleet, tree);
-    if (parent >= 0 && !absences[agent].ok()) {
-      failures.push_back(absences[agent]);
+    if (parent >= 0 && statuses.empty()) statuses = ProbeAgents(fleet, tree, root_absence);
+    if (parent >= 0 && !statuses[agent].ok()) {
+      failures.push_back(statuses[agent].status());
       continue;
     }
     v1::CommunicateRequest request;
@@ -45,9 +49,12 @@ absl::Status CommunicateLive(const Fleet& fleet, const RootedTree& tree, bool ex
     const auto response = fleet.CallOne<v1::CommunicateResponse>(fleet.control(), agent, request);
     if (!response.ok()) {
       failures.push_back(response.status());
+      if (parent < 0 && !absl::IsFailedPrecondition(response.status()))
+        root_absence = response.status();
       continue;
     }
     took_part[agent] = true;
+    trouble.Add(*response);
     missed.insert(response->unreachable().begin(), response->unreachable().end());
     if (!parent_took_part) continue;
     failures.push_back(
@@ -56,14 +63,37 @@ absl::Status CommunicateLive(const Fleet& fleet, const RootedTree& tree, bool ex
                     fleet.name(parent), fleet.name(agent)));
   }
   absl::Status status = Fleet::Combine(failures);
-  if (status.ok() || std::ranges::count(took_part, true) == 0) return status;
+  if (status.ok()) return trouble;
+  if (std::ranges::count(took_part, true) == 0) return status;
   return Unavailable("{}\nthe other agents have communicated, and their answers say what is stale",
                      MessageOf(status));
 }
 
+}  // namespace
+
+void EvidenceTrouble::Add(const v1::CommunicateResponse& response) {
+  impossible |= response.impossible_evidence();
+  ignoring.insert(response.ignoring_evidence().begin(), response.ignoring_evidence().end());
+}
+
+absl::StatusOr<EvidenceTrouble> CommunicateLive(const Fleet& fleet, const RootedTree& tree,
+                                                bool explain) {
+  Statuses statuses;
+  const auto communicate = [&] {
+    return fleet.system().sensing ? Settle(fleet, tree, /*batch=*/0)
+                                  : CommunicateByParts(fleet, tree, explain, statuses);
+  };
+  absl::StatusOr<EvidenceTrouble> outcome = communicate();
+  if (outcome.ok()) return outcome;
+  // The cause may be a coordinator that failed half-way through a commit.
+  if (statuses.empty() && fleet.size() > 1) statuses = ProbeAgents(fleet, tree, absl::OkStatus());
+  if (statuses.empty() || !FinishCommit(fleet, statuses).value_or(false)) return outcome;
+  return communicate();
+}
+
 absl::Status CommunicateBatch(const Fleet& fleet, const RootedTree& tree, uint64_t batch,
                               bool explain) {
-  if (fleet.system().sensing) return Settle(fleet, tree, batch);
+  if (fleet.system().sensing) return Settle(fleet, tree, batch).status();
   v1::CommunicateRequest request;
   request.set_batch(batch);
   request.set_explain(explain);

@@ -8,6 +8,8 @@
 #include <set>
 
 #include "common/topology/agent_graph.h"
+#include "coordinator/fleet/commit.h"
+#include "coordinator/fleet/namesakes.h"
 #include "coordinator/fleet/sensing.h"
 
 namespace sepset {
@@ -52,6 +54,10 @@ std::vector<v1::ConfigureRequest> Configurations(const System& system, uint64_t 
         (*requests[agent].mutable_owners())[variable] = owner->second;
       }
     }
+  }
+  if (system.local()) return requests;  // CheckLocalPlaceholders has dealt with the rest.
+  for (const auto& [owner, variable] : system.unshared_owners) {
+    (*requests[graph.Id(owner)].mutable_owners())[variable] = owner;
   }
   return requests;
 }
@@ -127,9 +133,10 @@ absl::Status CompileField(const Fleet& fleet, const CompileOptions& options) {
   const uint64_t id = CompilationAfter(latest);
   auto configurations = Configurations(fleet.system(), id, v1::METHOD_MINIMAL);
   SEPSET_RETURN_IF_ERROR(AddSensing(fleet.system(), configurations));
-  const absl::Status configured =
-      refusals(fleet.TryEach<v1::ConfigureResponse>(control, ByAgent(configurations)));
+  const auto accepted = fleet.TryEach<v1::ConfigureResponse>(control, ByAgent(configurations));
+  const absl::Status configured = refusals(accepted);
   if (!configured.ok()) return FindPrivateCause(fleet, configured);
+  SEPSET_RETURN_IF_ERROR(FinishCommit(fleet, accepted).status());
   v1::VerifyRequest verify;
   verify.set_compilation(id);
   // An agent that cannot reach a neighbour is not absent itself.
@@ -140,8 +147,14 @@ absl::Status CompileField(const Fleet& fleet, const CompileOptions& options) {
   v1::BuildRequest build;
   build.set_compilation(id);
   build.set_expected_cases(absences.empty() ? options.expected_cases : 0);
-  const absl::Status built = refusals(fleet.TryEach<v1::BuildResponse>(control, Same(build)));
+  const auto builds = fleet.TryEach<v1::BuildResponse>(control, Same(build));
+  const absl::Status built = refusals(builds);
   if (!built.ok()) return FindPrivateCause(fleet, built);
+  std::vector<int> present;
+  for (int agent = 0; agent < fleet.size(); ++agent) {
+    if (builds[agent].ok()) present.push_back(agent);
+  }
+  SEPSET_RETURN_IF_ERROR(CommitCompilation(fleet, id, present));
   if (absences.empty()) return absl::OkStatus();
   return Unavailable(
       "{}\nthe other agents are compiled and at work; one that was compiled from this system file "
@@ -160,9 +173,15 @@ absl::StatusOr<Compiled> CompileSystem(const Fleet& fleet, const RootedTree& tre
   Transport& control = fleet.control();
   options.on_step("verifying");
   SEPSET_ASSIGN_OR_RETURN(const uint64_t id, NewCompilation(fleet));
+  if (fleet.owner() != nullptr && (fleet.size() > 1 || !fleet.system().unshared_owners.empty())) {
+    SEPSET_ASSIGN_OR_RETURN(const auto agents, DescribeAgents(fleet));
+    SEPSET_RETURN_IF_ERROR(CheckLocalPlaceholders(fleet.system(), agents));
+  }
   const auto configurations = Configurations(fleet.system(), id, options.method);
-  SEPSET_RETURN_IF_ERROR(
-      fleet.CallEach<v1::ConfigureResponse>(control, ByAgent(configurations)).status());
+  const auto accepted = fleet.TryEach<v1::ConfigureResponse>(control, ByAgent(configurations));
+  SEPSET_RETURN_IF_ERROR(Fleet::Failures(accepted));
+  // Building replaces what an agent has prepared, which it may still need.
+  SEPSET_RETURN_IF_ERROR(FinishCommit(fleet, accepted).status());
 
   v1::VerifyRequest verify;
   verify.set_compilation(id);
@@ -184,6 +203,8 @@ absl::StatusOr<Compiled> CompileSystem(const Fleet& fleet, const RootedTree& tre
   build.set_trees_only(options.goal == Goal::kTrees);
   const auto built = fleet.CallEach<v1::BuildResponse>(control, Same(build));
   if (!built.ok()) return FindCause(fleet, id, FindPrivateCause(fleet, built.status()));
+  if (options.goal == Goal::kEngines)
+    SEPSET_RETURN_IF_ERROR(CommitCompilation(fleet, id, tree.order));
   return Compiled{.rounds = triangulated->rounds(), .bare_graphs = built->front().bare_graph()};
 }
 

@@ -27,6 +27,7 @@ struct Compiled {
   bool bare_graphs = false;
 };
 
+// If an agent refuses, all stay on the compilation that they have in use.
 absl::StatusOr<Compiled> CompileSystem(const Fleet& fleet, const RootedTree& tree,
                                        const CompileOptions& options);
 

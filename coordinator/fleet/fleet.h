@@ -91,21 +91,25 @@ class Fleet {
   // The same, but fails with every agent's error unless all succeed.
   template <typename Response, typename RequestOf>
   absl::StatusOr<std::vector<Response>> CallEach(Transport& transport, RequestOf request) const {
+    std::vector<absl::StatusOr<Response>> results = TryEach<Response>(transport, request);
+    SEPSET_RETURN_IF_ERROR(Failures(results));
     std::vector<Response> responses;
-    std::vector<absl::Status> failures;
-    for (absl::StatusOr<Response>& result : TryEach<Response>(transport, request)) {
-      if (result.ok()) {
-        responses.push_back(*std::move(result));
-      } else {
-        failures.push_back(result.status());
-      }
-    }
-    SEPSET_RETURN_IF_ERROR(Combine(failures));
+    responses.reserve(results.size());
+    for (absl::StatusOr<Response>& result : results) responses.push_back(*std::move(result));
     return responses;
   }
 
   // One status with a line for each distinct failure, up to a screenful.
   static absl::Status Combine(const std::vector<absl::Status>& failures);
+  // The same of the results that are failures.
+  template <typename Response>
+  static absl::Status Failures(const std::vector<absl::StatusOr<Response>>& results) {
+    std::vector<absl::Status> failures;
+    for (const absl::StatusOr<Response>& result : results) {
+      if (!result.ok()) failures.push_back(result.status());
+    }
+    return Combine(failures);
+  }
 
  protected:
   Fleet(System system, absl::Duration timeout) : system_(std::move(system)), timeout_(timeout) {}

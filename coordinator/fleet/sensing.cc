@@ -110,11 +110,12 @@ absl::Status AddSensing(const System& system, std::vector<v1::ConfigureRequest>&
 
 // A message may make work for an agent that has already answered in its round. So all is quiet only
 // when a whole round has passed in which no agent's count of messages rose.
-absl::Status Settle(const Fleet& fleet, const RootedTree& tree, uint64_t batch) {
+absl::StatusOr<EvidenceTrouble> Settle(const Fleet& fleet, const RootedTree& tree, uint64_t batch) {
   Attendance control(fleet.control());
   v1::CommunicateRequest request;
   request.set_batch(batch);
   std::vector<absl::Status> failures;
+  EvidenceTrouble trouble;
   // An offer, a request and the data take a round each, on every link of a path.
   const int enough_rounds = 3 * fleet.size() + 3;
   uint64_t last_messages = 0;
@@ -123,6 +124,7 @@ absl::Status Settle(const Fleet& fleet, const RootedTree& tree, uint64_t batch) 
     request.clear_unreachable();
     for (const auto& [agent, cause] : control.absent()) request.add_unreachable(agent);
     failures.clear();
+    trouble = {};
     uint64_t messages = 0;
     bool pending = false;
     for (int agent = 0; agent < fleet.size(); ++agent) {
@@ -130,6 +132,7 @@ absl::Status Settle(const Fleet& fleet, const RootedTree& tree, uint64_t batch) 
         failures.push_back(responses[agent].status());
         continue;
       }
+      trouble.Add(*responses[agent]);
       messages += responses[agent]->messages();
       pending |= responses[agent]->pending();
       for (const std::string& neighbour : responses[agent]->unreachable()) {
@@ -145,7 +148,8 @@ absl::Status Settle(const Fleet& fleet, const RootedTree& tree, uint64_t batch) 
     if (round == 1) Sweep(fleet, control, tree, request);
   }
   absl::Status status = Fleet::Combine(failures);
-  if (status.ok() || batch != 0 || last_messages == 0) return status;
+  if (status.ok()) return trouble;
+  if (batch != 0 || last_messages == 0) return status;
   return Unavailable("{}\nthe other agents have communicated, and their answers say what is stale",
                      MessageOf(status));
 }

@@ -47,8 +47,13 @@ class Faults : public ::testing::Test {
     };
   }
 
-  absl::Status Maintain(int agent) { return system_.agent(agent).Maintain(absl::InfiniteFuture()); }
-  absl::Status Publish(int agent) { return system_.agent(agent).Publish(absl::InfiniteFuture()); }
+  absl::Status Maintain(int agent) { return Work(&Agent::Maintain, agent); }
+  absl::Status Publish(int agent) { return Work(&Agent::Publish, agent); }
+  absl::Status Work(absl::Status (Agent::*work)(absl::Time), int agent) {
+    absl::Status status = (system_.agent(agent).*work)(absl::InfiniteFuture());
+    system_.PassOnChanges();
+    return status;
+  }
 
   double Yes(int agent) const { return Value(system_.Query(agent)).marginals(0).probabilities(1); }
   std::vector<std::string> Stale(int agent) const {

@@ -97,7 +97,14 @@ absl::StatusOr<Compiled> Simulation::Compile(const CompileOptions& options, int 
 }
 
 absl::Status Simulation::Communicate(bool explain, int root) const {
-  return CommunicateLive(*this, Tree(root), explain);
+  return CommunicateLive(*this, Tree(root), explain).status();
+}
+
+void Simulation::PassOnChanges() const {
+  for (int round = 0; round < size(); ++round) {
+    for (const Member& member : members_)
+      member.agent->Publish(absl::InfiniteFuture()).IgnoreError();
+  }
 }
 
 absl::Status Simulation::Observe(int agent, const std::string& variable,

@@ -48,6 +48,8 @@ class Simulation : public Fleet {
   // From `root`, or a centre.
   absl::StatusOr<Compiled> Compile(const CompileOptions& options = {}, int root = -1) const;
   absl::Status Communicate(bool explain = false, int root = -1) const;
+  // Does what each daemon's own thread does after a change, until that has crossed the system.
+  void PassOnChanges() const;
 
   absl::Status Observe(int agent, const std::string& variable, const std::string& state) const;
   absl::Status Retract(int agent, const std::string& variable) const;

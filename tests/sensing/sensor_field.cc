@@ -108,7 +108,7 @@ void SensorField::Restart(int agent) {
   }
   Start(agent, std::move(model), [&](AgentOptions& options) {
     options.store = stores_[agent].get();
-    options.clock = [this] { return now_; };
+    options.clock = &clock_;
   });
 }
 
@@ -127,7 +127,7 @@ void SensorField::Read(int agent, VariableId variable, int state) {
 }
 
 absl::Time SensorField::Send(int from, int to) const {
-  return agent(from).Send(name(to), absl::InfiniteFuture());
+  return agent(from).Send(name(to), absl::InfiniteFuture()) + clock_.DateOffset();
 }
 
 bool SensorField::Pump() {

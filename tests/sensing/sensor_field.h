@@ -12,6 +12,7 @@
 #include "common/engine/belief.h"
 #include "tests/agent/simulation.h"
 #include "tests/support/enumeration.h"
+#include "tests/support/fake_clock.h"
 
 namespace sepset::testing {
 
@@ -67,6 +68,7 @@ class SensorField : public Simulation {
   std::vector<Model> models_;
   Pairs ways_;
   absl::Time now_ = absl::FromUnixSeconds(1'000'000);
+  FakeClock clock_{&now_};
   std::vector<std::unique_ptr<Store>> stores_;
   std::vector<std::map<absl::Time, Readings>> history_;
 };

@@ -124,7 +124,6 @@ TEST_F(SystemFile, NamesTheLineOfEachFault) {
       {"[level]", "level", R"(9: "shared" must be a list)"},
       {"[level]", "", R"(9: the link between no and 007 needs a list "shared")"},
       {"flow: no", "flow: 007", R"(10: 007 cannot own "flow")"},
-      {"flow: no", "flwo: no", R"(10: no link shares "flwo"; did you mean "flow"?)"},
       {"owners: {flow: no}", "sensing: {events: [e]}", "7: a link of a sensing system takes no"},
       {"owners: {flow: no}", "sensing: {events: [e], forward: x}", R"(10: "forward" cannot be)"},
       {"owners:", "---\nowners:", "11: a second YAML document"},

@@ -273,7 +273,7 @@ def gather(variables: list[Variable], responses: Mapping[Agent, owner_pb2.QueryR
         answer.mpe = {each.label: explained[each.agent, each.name] for each in variables}
     if all(response.HasField("log_evidence") for response in responses.values()):
         answer.log_evidence = first.log_evidence
-        if explained:
+        if first.explanation.HasField("log_probability"):
             answer.mpe_log_probability = first.explanation.log_probability
     answer.freshness.announce()
     return answer

@@ -29,6 +29,8 @@ class Freshness:
     """The other agents' evidence is included as of this time."""
     ignored_evidence: tuple[str, ...] = ()
     """Variables whose stored evidence is left out, as it was entered for another model."""
+    ignoring_evidence: tuple[str, ...] = ()
+    """Those of the stale agents that can be reached, but leave out such evidence of their own."""
 
     @classmethod
     def of(cls, *responses: Any) -> "Freshness":
@@ -40,19 +42,22 @@ class Freshness:
             {part.agent: time(part, "since") for each in responses for part in each.stale},
             min(filter(None, (time(each, "communicated_at") for each in responses)), default=None),
             tuple(name for each in responses for name in getattr(each, "ignored_evidence", ())),
+            tuple({part.agent for each in responses for part in each.stale if part.ignores_evidence}),
         )
 
     def gaps(self) -> list[str]:
         """A sentence for each thing that is missing."""
-        return [
-            f"STALE: {agent}, with any agents behind it, "
-            + (
+
+        def staleness(agent: str, since: datetime | None) -> str:
+            if agent in self.ignoring_evidence:
+                return f"STALE: {agent} ignores stored evidence that does not fit its model."
+            return f"STALE: {agent}, with any agents behind it, " + (
                 f"was last heard from at {_clock(since)}; later evidence is missing."
                 if since
                 else "has not been heard from; its model and evidence are missing."
             )
-            for agent, since in self.stale.items()
-        ] + [
+
+        return [staleness(agent, since) for agent, since in self.stale.items()] + [
             f"IGNORED: the stored evidence on {name} does not fit this model."
             for name in self.ignored_evidence
         ]
@@ -75,7 +80,7 @@ class Answer(Mapping[Hashable, "pd.Series[float]"]):
         self._catalogue = Catalogue(list(marginals))
         self.freshness = freshness
         self.log_evidence: float | None = None
-        """log P(evidence). None unless the answer rests on all the data."""
+        """log P(evidence). None unless the answer is `exact` and the other vendors consent."""
         self.mpe: dict[Hashable, Hashable] | None = None
         """If asked for, each variable's state in the most probable explanation."""
         self.mpe_log_probability: float | None = None
@@ -93,7 +98,8 @@ class Answer(Mapping[Hashable, "pd.Series[float]"]):
     @property
     def exact(self) -> bool:
         """Whether it rests on all the data, as last communicated."""
-        return self.log_evidence is not None
+        complete = all(each.exact for each in self.interpretations.values())
+        return self.error is None and not self.stale and complete
 
     def __getitem__(self, name: Hashable) -> "pd.Series[float]":
         marginals = self._checked()

@@ -10,6 +10,7 @@ import grpc
 from google.protobuf.message import Message
 
 from ._errors import (
+    IMPOSSIBLE,
     ImpossibleEvidenceError,
     InputError,
     SepsetError,
@@ -54,7 +55,7 @@ _ERRORS: dict[grpc.StatusCode, type[SepsetError]] = {
 
 def refusal(message: str, code: grpc.StatusCode = grpc.StatusCode.UNKNOWN) -> SepsetError:
     """The exception for an agent's own message."""
-    if message.startswith("the evidence is impossible"):
+    if message.startswith(IMPOSSIBLE):
         return ImpossibleEvidenceError(message)
     return _ERRORS.get(code, SepsetError)(message)
 

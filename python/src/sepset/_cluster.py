@@ -9,7 +9,7 @@ import weakref
 from pathlib import Path
 from typing import Any
 
-from ._errors import InputError, SepsetError
+from ._errors import IMPOSSIBLE, ImpossibleEvidenceError, InputError, SepsetError
 
 # The keeper starts the agents, waits for a line or for the end of its input, and clears up. The
 # input ends with this process, however that ends. A signal only cuts the waiting short.
@@ -53,7 +53,8 @@ def execute(
         words, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False
     )
     if done.returncode != 0:
-        raise failure(_message(done.stderr, done.returncode))
+        message = _message(done.stderr, done.returncode)
+        raise (ImpossibleEvidenceError if IMPOSSIBLE in message else failure)(message)
     return done.stdout.decode()
 
 
@@ -63,7 +64,10 @@ def _message(stderr: bytes, status: int) -> str:
 
 
 class Cluster:
-    """Daemons in a runtime folder of their own, so that no other cluster is mistaken for them."""
+    """Daemons in a runtime folder of their own, so that no other cluster is mistaken for them.
+
+    The folder's prefix "sepset-" tells the program that a second cluster of one file is meant.
+    """
 
     def __init__(self) -> None:
         self._program = program()

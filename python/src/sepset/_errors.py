@@ -4,6 +4,9 @@ import sys
 import warnings
 from types import FrameType
 
+# How the programs begin the message of an ImpossibleEvidenceError.
+IMPOSSIBLE = "the evidence is impossible"
+
 
 class SepsetError(Exception):
     """The base of every error that this package raises."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ._channel import Channel
 from ._cluster import Cluster, flags
-from ._errors import UnreachableError
+from ._errors import ImpossibleEvidenceError, UnreachableError
 from ._names import Catalogue
 from .v1 import control_pb2
 
@@ -27,8 +27,13 @@ class Fleet:
             return self.coordinate(batch, mpe)
         # A whole hypertree needs only this call, which is quicker than starting the coordinator.
         request = control_pb2.CommunicateRequest(batch=batch, explain=mpe)
-        if missed := self.root.call(request, control_pb2.CommunicateResponse).unreachable:
+        response = self.root.call(request, control_pb2.CommunicateResponse)
+        if missed := response.unreachable:
             raise UnreachableError(f"{', '.join(sorted(missed))} took no part in the communication")
+        if response.impossible_evidence:
+            raise ImpossibleEvidenceError(
+                "the evidence is impossible; a query names the observations that conflict"
+            )
 
     def coordinate(self, batch: int, mpe: bool) -> None:
         """The same through `sepset`, which can also lead each part of a broken hypertree."""

@@ -15,7 +15,7 @@ from ._answers import Answer, Drawing, Ranking, Results
 from ._batch import Batch
 from ._channel import Channel, FilePath
 from ._cluster import Cluster, execute, flags, program
-from ._errors import InputError, SepsetError, UnreachableError
+from ._errors import ImpossibleEvidenceError, InputError, SepsetError, UnreachableError
 from ._fleet import Fleet
 from ._names import Catalogue, Labels, Names, Variable, grouped, listed, unknown
 from ._networks import write_network
@@ -102,7 +102,8 @@ class System:
     def communicate(self, *, mpe: bool = False) -> None:
         """Has the agents exchange beliefs, and with `mpe` agree on an explanation.
 
-        Raises UnreachableError if any is out of reach, once the others have communicated.
+        Raises UnreachableError if any is out of reach, once the others have communicated, and
+        ImpossibleEvidenceError if their evidence turns out to be contradictory.
         """
         if not self._broken and not self._fleet.sensing:
             with contextlib.suppress(UnreachableError):
@@ -177,7 +178,8 @@ class System:
         return f"<sepset.System, {state}: {count} variables in {', '.join(self.agents)}>"
 
     def _refresh(self, mpe: bool) -> None:
-        with contextlib.suppress(UnreachableError):  # The answers will say what is stale.
+        # The answers will say what is stale, and what conflicts.
+        with contextlib.suppress(UnreachableError, ImpossibleEvidenceError):
             self.communicate(mpe=mpe)
 
     def _holder(self, variables: list[Variable]) -> Agent:

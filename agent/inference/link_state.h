@@ -1,0 +1,116 @@
+// What one end of a link knows of the reports that have crossed it: which is the latest, how old
+// its evidence is, and what the neighbour has yet to hear.
+//
+// No date is involved, and nothing is counted on the disk, so neither a clock that is set nor a
+// store that is put back from a backup can confuse the order. Instead each report echoes the
+// receiver's own steady clock, which gives a time that it was certainly made after. A report is the
+// latest if that time is after the last one's arrival, or if it is next in the same sequence.
+#pragma once
+
+#include <absl/time/time.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/engine/belief.h"
+#include "sepset/v1/peer.pb.h"
+
+namespace sepset {
+
+// The life of an agent's beliefs, from its start or compilation to the next.
+struct Incarnation {
+  uint64_t id = 0;  // Random, and not 0.
+  absl::Time began;
+
+  v1::ClockReading ReadingAt(absl::Time now) const;
+};
+
+// As v1::Stale, with a steady time.
+struct StalePart {
+  std::string agent;
+  std::optional<absl::Time> since;
+  bool ignores_evidence = false;
+};
+
+// What a belief rests on.
+struct Basis {
+  absl::Time as_of;  // No evidence in it is older than this.
+  std::vector<StalePart> stale;
+};
+
+// Writes the ages that a basis has at `now`.
+void WriteBasis(const Basis& basis, absl::Time now, v1::Report* report);
+// `made_at` is when the report had those ages.
+Basis ReadBasis(const v1::Report& report, absl::Time made_at);
+
+// Not thread-safe.
+class LinkState {
+ public:
+  enum class Receipt {
+    kNewBelief,
+    kNewBasis,  // The same belief, but with other parts stale.
+    kNothingNew,
+    kUnusable,  // It cannot be dated, or leaves out a belief that is not held.
+  };
+
+  explicit LinkState(Incarnation self) : self_(self) {}
+
+  void NoteClock(const v1::ClockReading& reading, absl::Time now);
+  // Whether any message has come from the neighbour.
+  bool contacted() const { return neighbour_clock_.incarnation() != 0; }
+
+  Receipt Receive(const v1::Report& report, absl::Time now);
+  // Takes up a stored belief.
+  void Restore(uint64_t version, Basis basis);
+  // Of the neighbour's belief. Nothing if it has never been heard.
+  const std::optional<Basis>& basis() const { return basis_; }
+  uint64_t held_version() const { return held_version_; }
+  // The side beyond the link if it is lost or unheard, and otherwise the parts that it reported.
+  void AddStale(const std::string& neighbour, std::vector<StalePart>& stale) const;
+
+  // Whether the neighbour lacks this belief, or does not know that these parts are stale.
+  bool IsNews(const std::shared_ptr<const Belief>& belief, const Basis& basis) const;
+  // `version` names the belief, unless it is the same as the last.
+  v1::Report Compose(const std::shared_ptr<const Belief>& belief, Basis basis, uint64_t version,
+                     absl::Time now);
+  // A batch's beliefs are large, and sent once.
+  void ForgetSent() { sent_ = nullptr; }
+  void NoteDelivered(uint64_t version) { delivered_version_ = version; }
+
+  // A call has failed. Returns whether that makes the side stale, which it does unless the side has
+  // been heard since the call began.
+  bool MarkLost(absl::Time called_at);
+  // The neighbour may have missed a report, or gets them again.
+  void set_missed_reports(bool missed) { missed_reports_ = missed; }
+  // Whether beliefs have yet to pass both ways again.
+  bool lost() const { return unheard_ || missed_reports_; }
+
+ private:
+  // The least that the neighbour's clock can read.
+  int64_t NeighbourNanoseconds(absl::Time now) const;
+
+  Incarnation self_;
+  v1::ClockReading neighbour_clock_;
+  absl::Time neighbour_clock_at_;
+
+  // The last report taken.
+  uint64_t incarnation_heard_ = 0;
+  uint64_t sequence_heard_ = 0;
+  absl::Time heard_at_ = absl::InfinitePast();
+  uint64_t held_version_ = 0;
+  std::optional<Basis> basis_;
+  bool unheard_ = false;  // Since a call failed.
+
+  // The last report made.
+  uint64_t sequence_ = 0;
+  std::shared_ptr<const Belief> sent_;
+  uint64_t sent_version_ = 0;
+  std::vector<StalePart> sent_stale_;
+  uint64_t delivered_version_ = 0;
+  bool missed_reports_ = false;
+};
+
+}  // namespace sepset
