@@ -50,6 +50,7 @@ def test_killing_python_stops_the_agents(runtime, when):
 def test_an_interrupt_leaves_the_agents_running(runtime):
     script = f"""
 import os, signal, sepset
+signal.signal(signal.SIGINT, signal.default_int_handler)  # In the background, it is ignored.
 system = sepset.start({str(CIRCUIT)!r})
 try:
     os.killpg(0, signal.SIGINT)

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -77,6 +78,15 @@ def probabilities(answer):
         for variable, marginal in part["marginals"].items()
         for state, probability in marginal.items()
     }
+
+
+def processes_naming(path):
+    found = []
+    for command in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            if str(path).encode() in command.read_bytes():
+                found.append(int(command.parent.name))
+    return found
 
 
 def wait_until(condition):

@@ -3,20 +3,10 @@
 import os
 import signal
 import subprocess
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from programs import BIN, PATIENCE, VENDORS, sepset, wait_until
-
-
-def processes_naming(path):
-    found = []
-    for command in Path("/proc").glob("[0-9]*/cmdline"):
-        with suppress(OSError):
-            if str(path).encode() in command.read_bytes():
-                found.append(int(command.parent.name))
-    return found
+from programs import BIN, PATIENCE, VENDORS, processes_naming, sepset, wait_until
 
 
 @pytest.fixture
@@ -35,6 +25,8 @@ def busy_run(circuit, runtime_folder):
     cases = circuit.with_name("many.csv")
     cases.write_text("sound\n" + "low\n" * 2000)
     command = [BIN / "sepset", "run", circuit, "--cases", cases, "--json"]
+    # The tests may have been started in the background or by nohup, which ignore some signals.
+    command = ["env", "--default-signal=INT,HUP", *command]
     with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
         try:
             process.stdout.readline()

@@ -63,7 +63,7 @@ def test_vendors_find_the_fault_together(running_circuit):
 def test_agents_stay_usable_after_impossible_evidence(running_circuit):
     owner(running_circuit, "display", "observe", "sum0=high")
     owner(running_circuit, "buzzer", "observe", "sum0=low")
-    sepset("communicate", running_circuit)
+    sepset("communicate", running_circuit, status=1)
     assert "impossible" in owner(running_circuit, "keypad", "query", status=1).stderr
     owner(running_circuit, "buzzer", "retract", "sum0")
     sepset("communicate", running_circuit)

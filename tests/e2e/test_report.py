@@ -97,3 +97,13 @@ def test_without_graphviz_the_links_are_a_table(show, tmp_path):
     page = show(CIRCUIT, env={"PATH": str(tmp_path)})
     assert page.locator("svg").count() == 0
     assert page.locator("#topology tr:visible").count() == 4
+
+
+def test_the_explanation_is_shown_if_asked_for(show):
+    evidence = flags("--observe", FINDINGS)
+    assert show(CIRCUIT, *evidence).locator("#explanation").count() == 0
+    shown = show(CIRCUIT, *evidence, "--mpe").locator("#explanation li").all_inner_texts()
+    answer = line(sepset("run", CIRCUIT, "--in-process", "--json", "--mpe", *evidence))
+    states = {name: s for part in answer["agents"].values() for name, s in part["mpe"].items()}
+    unobserved = {f"{name} = {s}" for name, s in states.items() if f"{name}={s}" not in FINDINGS}
+    assert sorted(shown) == sorted(unobserved)

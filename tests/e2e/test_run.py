@@ -168,3 +168,11 @@ def test_findings_known_in_advance_bring_a_huge_network_within_reach(tmp_path):
     marginals = answer["agents"]["dense"]["marginals"]
     due = {"c0c1": 0.2, "c0c2": 0.3, "c1c2": 0.2, "c2c3": 0.4}
     assert {name: marginals[name]["y"] for name in due} == pytest.approx(due)
+
+
+def test_empty_rows_below_the_cases_are_reported(circuit):
+    cases = circuit.with_name("trailing.csv")
+    cases.write_text("sound,lamp4\nlow,high\n,\n,\n")
+    done = sepset("run", circuit, "--in-process", "--cases", cases, "--json")
+    assert len(done.stdout.splitlines()) == 1
+    assert "trailing.csv:3: skipped 2 empty rows" in done.stderr

@@ -38,8 +38,8 @@ def test_contradictory_evidence_shows_everywhere(consortium):
     adder, buzzer = consortium["adder"], consortium["buzzer"]
     address = adder.config["metrics"] = consortium.reserve_address()
     consortium.start().coordinate("compile")
-    adder.run("observe", "carry=high", "carry_gate=ok")
-    buzzer.run("observe", "carry=low")
+    adder.run("observe", "sum0=high", "carry_gate=ok")
+    buzzer.run("observe", "sum0=low")
 
     for words in ["communicate"], ["communicate", "--mpe"], ["run"]:
         assert "the evidence is impossible" in consortium.coordinate(*words, status=1).stderr
@@ -47,12 +47,12 @@ def test_contradictory_evidence_shows_everywhere(consortium):
     assert "the evidence is impossible" in consortium.coordinate("status").stdout
     for vendor in consortium:
         assert "impossible" in vendor.run("status", "--ready", status=1).stdout
-    assert "observed of carry conflicts with the evidence at or beyond buzzer" in adder.status()["conflict"]
+    assert "observed of sum0 conflicts with the evidence at or beyond buzzer" in adder.status()["conflict"]
     assert metric(address, "sepset_impossible_evidence") == 1
     wait_until(lambda: "the evidence is impossible" in adder.log.read_text())
-    assert "carry" not in adder.log.read_text()
+    assert "sum0" not in adder.log.read_text()
 
-    buzzer.run("retract", "carry")
+    buzzer.run("retract", "sum0")
     consortium.coordinate("communicate")
     adder.run("status", "--ready")
     assert metric(address, "sepset_impossible_evidence") == 0
