@@ -9,7 +9,7 @@ install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/sepset PATTERN *
 install(DIRECTORY proto/sepset DESTINATION ${CMAKE_INSTALL_DATADIR}/sepset/proto
         FILES_MATCHING PATTERN *.proto)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 # systemd looks in lib, whatever the platform's folder for libraries is.
 install(FILES deploy/systemd/sepset-agent.service DESTINATION lib/systemd/system)
