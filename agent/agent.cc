@@ -4,7 +4,7 @@
 
 #include "agent/inference/communication.h"
 #include "agent/services/services.h"
-#include "agent/state.h"
+#include "agent/state/state.h"
 #include "common/base/memory_limit.h"
 #include "common/engine/memory_budget.h"
 
@@ -40,7 +40,7 @@ void Agent::AddRoutes(Router& router) {
 absl::Status Agent::Publish(absl::Time deadline) {
   const auto reasoner = state_->reasoner();
   if (!reasoner.ok()) return absl::OkStatus();
-  Situation& live = (*reasoner)->live().situation;
+  BeliefState& live = (*reasoner)->live().belief_state;
   const AgentOptions& options = state_->options();
   absl::Status status = Communication(live, {}, deadline).Push();
   if (options.store != nullptr) status.Update(live.SaveBeliefs(*options.store));
@@ -59,7 +59,7 @@ absl::Status Agent::Maintain(absl::Time deadline) {
   absl::Status status = state_->SaveCommit();
   if (const auto interpreter = state_->interpreter()) status.Update(interpreter->live().Maintain());
   if (const auto reasoner = state_->reasoner(); reasoner.ok()) {
-    status.Update(Communication((*reasoner)->live().situation, {}, deadline)
+    status.Update(Communication((*reasoner)->live().belief_state, {}, deadline)
                       .Refresh(/*greet=*/state_->options().live));
   }
   status.Update(Publish(deadline));

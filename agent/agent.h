@@ -4,7 +4,7 @@
 #include <memory>
 #include <string_view>
 
-#include "agent/options.h"
+#include "agent/base/options.h"
 #include "common/base/status.h"
 #include "common/model/model.h"
 #include "common/rpc/router.h"

@@ -1,6 +1,6 @@
-add_subdirectory(cluster)
 add_subdirectory(fleet)
 add_subdirectory(batch)
+add_subdirectory(cluster)
 add_subdirectory(sectioning)
 add_subdirectory(drawing)
 add_subdirectory(report)

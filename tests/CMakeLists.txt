@@ -1,6 +1,9 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
+add_library(sepset_test_support INTERFACE)
+sepset_headers(sepset_test_support INTERFACE support)
+
 add_subdirectory(graph)
 add_subdirectory(model)
 add_subdirectory(engine)

@@ -1,10 +1,10 @@
-#include "agent/daemon/audit.h"
+#include "agent/audit/audit.h"
 
 #include <absl/strings/str_join.h>
 
 #include <set>
 
-#include "agent/cli/audit_text.h"
+#include "agent/audit/audit_text.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/owner_client.h"
 #include "common/base/suggest.h"

@@ -15,7 +15,7 @@ absl::StatusOr<fs::path> ClusterConfig(const std::string& system_file, const std
   fs::path path = ConfigIn(folder, agent);
   if (CheckAgentName(agent).ok() && fs::exists(path)) return path;
 
-  SEPSET_ASSIGN_OR_RETURN(const System system, ReadStandingSystem(system_file));
+  SEPSET_ASSIGN_OR_RETURN(const Topology system, ReadStandingSystem(system_file));
   SEPSET_RETURN_IF_ERROR(WithContext(system_file, AgentGraph(system).Find(agent).status()));
   if (!system.local()) {
     return InvalidArgument("the agents of {} are run by their vendors; use --config", system_file);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/daemon/config.h"
+#include "agent/config/config.h"
 #include "common/cli/command_line.h"
 
 namespace sepset {

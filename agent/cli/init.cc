@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "agent/cli/commands.h"
-#include "agent/daemon/config.h"
+#include "agent/config/config.h"
 #include "common/base/file.h"
 #include "common/base/paths.h"
-#include "common/rpc/identity.h"
+#include "common/grpc/identity.h"
 #include "common/topology/system.h"
 
 namespace sepset {

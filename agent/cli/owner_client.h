@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "agent/cli/config_flags.h"
-#include "common/rpc/grpc_transport.h"
+#include "common/grpc/grpc_transport.h"
 
 namespace sepset {
 

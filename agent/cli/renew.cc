@@ -7,7 +7,7 @@
 #include "agent/cli/commands.h"
 #include "agent/cli/owner_client.h"
 #include "common/base/file.h"
-#include "common/rpc/identity.h"
+#include "common/grpc/identity.h"
 
 namespace sepset {
 namespace {

@@ -90,7 +90,7 @@ bool AcyclicityCheck::HasNews(int link) {
 }
 
 // Marks are made only now, and sorted, since the order in which they arose is private.
-v1::Marks AcyclicityCheck::Tell(int link) {
+v1::Marks AcyclicityCheck::MakeMessages(int link) {
   Account& account = accounts_[link];
   for (const VariableId variable : std::exchange(account.changed, {})) {
     const Verdict verdict = VerdictFor(link, variable);

@@ -16,7 +16,7 @@ bool DSepsetCheck::HasOtherParents(const Family& family, int link) const {
       family.parents, [&](VariableId parent) { return !neighbourhood_.link(link).Shares(parent); });
 }
 
-v1::Parents DSepsetCheck::Tell(int link) const {
+v1::Parents DSepsetCheck::MakeMessages(int link) const {
   const Model& model = neighbourhood_.model();
   const Link& ends = neighbourhood_.link(link);
   v1::Parents side;

@@ -48,7 +48,7 @@ class Gossip {
                       typename Step::Response* response, absl::Time deadline) {
     SEPSET_RETURN_IF_ERROR(step_.Hear(caller, request.side()));
     SEPSET_RETURN_IF_ERROR(Spread(caller, deadline));
-    *response->mutable_side() = step_.Tell(caller);
+    *response->mutable_side() = step_.MakeMessages(caller);
     return absl::OkStatus();
   }
 
@@ -67,7 +67,7 @@ class Gossip {
     Exchanges exchanges;
     for (const int link : Candidates()) {
       if (link == caller) continue;
-      auto side = step_.Tell(link);
+      auto side = step_.MakeMessages(link);
       std::string bytes = side.SerializeAsString();
       if (told_[link] == bytes) continue;
       told_[link] = std::move(bytes);

@@ -5,7 +5,7 @@
 
 namespace sepset {
 
-v1::Interface InterfaceCheck::Tell(int link) const {
+v1::Interface InterfaceCheck::MakeMessages(int link) const {
   const Model& model = neighbourhood_.model();
   v1::Interface interface;
   interface.set_bare_graph(model.kind == Model::Kind::kBareGraph);

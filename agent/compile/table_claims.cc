@@ -68,7 +68,7 @@ const TableClaims::Claim* TableClaims::Find(VariableId variable) const {
   return claim == claims_.end() ? nullptr : &claim->second;
 }
 
-v1::Claims TableClaims::Tell(int link) const {
+v1::Claims TableClaims::MakeMessages(int link) const {
   v1::Claims side;
   for (const VariableId variable : neighbourhood_.link(link).shared()) {
     const Claim* claim = Find(variable);

@@ -46,7 +46,7 @@ TieCheck::TieCheck(const Neighbourhood& neighbourhood, const DSepsetCheck& paren
   }
 }
 
-v1::TiedTables TieCheck::Tell(int link) const {
+v1::TiedTables TieCheck::MakeMessages(int link) const {
   v1::TiedTables side;
   for (const VariableId id : neighbourhood_.link(link).shared()) {
     const auto table = tables_.find(id);

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "agent/daemon/config.h"
-#include "common/rpc/grpc_server.h"
-#include "common/rpc/grpc_transport.h"
+#include "agent/config/config.h"
+#include "common/grpc/grpc_server.h"
+#include "common/grpc/grpc_transport.h"
 
 namespace sepset {
 

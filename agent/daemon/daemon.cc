@@ -9,15 +9,15 @@
 #include <shared_mutex>
 
 #include "agent/agent.h"
+#include "agent/base/memory_store.h"
 #include "agent/daemon/changes.h"
 #include "agent/daemon/credentials.h"
 #include "agent/daemon/current_agent.h"
 #include "agent/daemon/listeners.h"
 #include "agent/daemon/reporter.h"
-#include "agent/daemon/sqlite_store.h"
 #include "agent/daemon/watch.h"
 #include "agent/daemon/workers.h"
-#include "agent/memory_store.h"
+#include "agent/sqlite/sqlite_store.h"
 #include "common/base/clock.h"
 #include "common/base/threads.h"
 #include "common/model/read_model.h"

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "agent/daemon/config.h"
+#include "agent/config/config.h"
 
 namespace sepset {
 

@@ -7,10 +7,10 @@
 #include <memory>
 #include <vector>
 
-#include "agent/daemon/config.h"
+#include "agent/config/config.h"
 #include "agent/daemon/credentials.h"
 #include "agent/daemon/log.h"
-#include "common/rpc/grpc_server.h"
+#include "common/grpc/grpc_server.h"
 
 namespace sepset {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "agent/daemon/config.h"
+#include "agent/config/config.h"
 
 namespace spdlog {
 class logger;

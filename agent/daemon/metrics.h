@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/rpc/grpc_server.h"
+#include "common/grpc/grpc_server.h"
 #include "sepset/v1/control.pb.h"
 
 namespace sepset {

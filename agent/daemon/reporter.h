@@ -7,10 +7,10 @@
 #include <string>
 #include <string_view>
 
-#include "agent/daemon/audit.h"
+#include "agent/audit/audit.h"
 #include "agent/daemon/log.h"
 #include "agent/daemon/metrics.h"
-#include "common/rpc/grpc_server.h"
+#include "common/grpc/grpc_server.h"
 
 namespace sepset {
 

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "agent/agent.h"
+#include "agent/config/config.h"
 #include "agent/daemon/changes.h"
-#include "agent/daemon/config.h"
 #include "agent/daemon/evidence_log.h"
 
 namespace sepset {

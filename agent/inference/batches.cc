@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "agent/inference/evidence_book.h"
+#include "agent/inference/evidence_store.h"
 
 namespace sepset {
 namespace {

@@ -8,10 +8,10 @@
 
 namespace sepset {
 
-Communication::Communication(Situation& situation, std::vector<std::string> unreachable,
+Communication::Communication(BeliefState& belief_state, std::vector<std::string> unreachable,
                              absl::Time deadline)
-    : situation_(situation),
-      neighbourhood_(situation.subnet().neighbourhood()),
+    : belief_state_(belief_state),
+      neighbourhood_(belief_state.subnet().neighbourhood()),
       unreachable_(std::move(unreachable)),
       is_unreachable_(unreachable_.begin(), unreachable_.end()),
       deadline_(deadline) {}
@@ -25,7 +25,7 @@ absl::Time Communication::Halfway() const {
 std::vector<std::string> Communication::Lead() {
   const std::vector<int> links = neighbourhood_.LinksBut(kNoLink);
   CollectAll(links, /*rejoining=*/false, Halfway());
-  for (const v1::Stale& stale : situation_.freshness().stale) {
+  for (const v1::Stale& stale : belief_state_.freshness().stale) {
     if (!stale.ignores_evidence()) NoteUnreachable(stale.agent());
   }
   Distribute(links, Reach::kAll);
@@ -33,7 +33,7 @@ std::vector<std::string> Communication::Lead() {
 }
 
 absl::Status Communication::Refresh(bool greet) {
-  const std::vector<int> lost = situation_.LostLinks();
+  const std::vector<int> lost = belief_state_.LostLinks();
   Collect(lost, /*rejoining=*/true, Halfway());
   const bool rejoined = unreachable_.size() < lost.size();
   if (rejoined) {
@@ -46,7 +46,7 @@ absl::Status Communication::Refresh(bool greet) {
 }
 
 absl::Status Communication::Push() {
-  if (!situation_.TakeRelayDue() && !neighbourhood_.options().live) return absl::OkStatus();
+  if (!belief_state_.TakeRelayDue() && !neighbourhood_.options().live) return absl::OkStatus();
   Distribute(neighbourhood_.LinksBut(kNoLink), Reach::kOnlyChanges);
   // That a link has just failed is news for the others.
   if (!causes_.empty()) Distribute(neighbourhood_.LinksBut(kNoLink), Reach::kOnlyChanges);
@@ -55,39 +55,39 @@ absl::Status Communication::Push() {
 
 absl::Status Communication::Answer(int caller, const v1::CollectBeliefRequest& request,
                                    v1::CollectBeliefResponse* response) {
-  situation_.NoteClock(caller, request.clock());
+  belief_state_.NoteClock(caller, request.clock());
   CollectAll(neighbourhood_.LinksBut(caller), request.rejoining(), deadline_);
-  situation_.Regain(caller, request.held_version());
-  *response->mutable_report() = situation_.Reply(caller, request.held_version());
-  response->set_held_version(situation_.held_version(caller));
+  belief_state_.Regain(caller, request.held_version());
+  *response->mutable_report() = belief_state_.Reply(caller, request.held_version());
+  response->set_held_version(belief_state_.held_version(caller));
   return absl::OkStatus();
 }
 
 absl::Status Communication::Answer(int caller, const v1::DistributeBeliefRequest& request,
                                    v1::DistributeBeliefResponse* response) {
   // Changes are left to Push, so that those from many neighbours go on together.
-  SEPSET_ASSIGN_OR_RETURN(const bool heard, situation_.Hear(caller, request.report(),
-                                                            /*relay=*/request.only_changes()));
+  SEPSET_ASSIGN_OR_RETURN(const bool heard, belief_state_.Hear(caller, request.report(),
+                                                               /*relay=*/request.only_changes()));
   if (heard && !request.only_changes()) {
     const size_t known = unreachable_.size();
     Distribute(neighbourhood_.LinksBut(caller), Reach::kAll);
     response->mutable_unreachable()->Add(unreachable_.begin() + known, unreachable_.end());
   }
   if (heard && request.has_held_version() && neighbourhood_.options().live) {
-    *response->mutable_report() = situation_.Reply(caller, request.held_version());
+    *response->mutable_report() = belief_state_.Reply(caller, request.held_version());
   }
   response->set_resend(!heard);
-  response->set_held_version(situation_.held_version(caller));
-  *response->mutable_clock() = situation_.clock();
+  response->set_held_version(belief_state_.held_version(caller));
+  *response->mutable_clock() = belief_state_.clock();
   return absl::OkStatus();
 }
 
 void Communication::CollectAll(const std::vector<int>& links, bool rejoining, absl::Time deadline) {
-  if (situation_.BeginCollect(rejoining)) {
-    const absl::Cleanup end = [this] { situation_.EndCollect(); };
+  if (belief_state_.BeginCollect(rejoining)) {
+    const absl::Cleanup end = [this] { belief_state_.EndCollect(); };
     Collect(links, rejoining, deadline);
   }
-  situation_.ReleaseEvidence();
+  belief_state_.ReleaseEvidence();
 }
 
 void Communication::Collect(std::vector<int> links, bool rejoining, absl::Time deadline) {
@@ -98,15 +98,15 @@ void Communication::Collect(std::vector<int> links, bool rejoining, absl::Time d
 std::vector<int> Communication::Fetch(const std::vector<int>& links, bool rejoining,
                                       absl::Time deadline) {
   if (links.empty()) return {};
-  const v1::ClockReading clock = situation_.clock();
+  const v1::ClockReading clock = belief_state_.clock();
   std::vector<Exchange<v1::CollectBeliefRequest, v1::CollectBeliefResponse>> exchanges;
   for (const int link : links) {
     auto& exchange = exchanges.emplace_back();
     exchange.link = link;
-    *exchange.request.mutable_scope() = situation_.scope();
+    *exchange.request.mutable_scope() = belief_state_.scope();
     *exchange.request.mutable_clock() = clock;
     exchange.request.set_rejoining(rejoining);
-    exchange.request.set_held_version(situation_.held_version(link));
+    exchange.request.set_held_version(belief_state_.held_version(link));
     exchange.request.mutable_unreachable()->Add(unreachable_.begin(), unreachable_.end());
   }
   const absl::Time called_at = Now();
@@ -115,11 +115,11 @@ std::vector<int> Communication::Fetch(const std::vector<int>& links, bool rejoin
   std::vector<int> again;
   for (auto& [link, request, response, status] : exchanges) {
     const absl::StatusOr<bool> heard =
-        status.ok() ? situation_.Hear(link, response.report()) : status;
+        status.ok() ? belief_state_.Hear(link, response.report()) : status;
     if (!heard.ok()) {
       Fail(link, called_at, heard.status());
     } else if (*heard) {
-      situation_.Regain(link, response.held_version());
+      belief_state_.Regain(link, response.held_version());
     } else {
       again.push_back(link);
     }
@@ -130,7 +130,7 @@ std::vector<int> Communication::Fetch(const std::vector<int>& links, bool rejoin
 void Communication::Distribute(std::vector<int> links, Reach reach) {
   DropUnreachable(links);
   if (reach == Reach::kOnlyChanges) {
-    const std::vector<int> lost = situation_.LostLinks();
+    const std::vector<int> lost = belief_state_.LostLinks();
     std::erase_if(links, [&](int link) { return absl::c_binary_search(lost, link); });
   }
   // A report that was refused is due again, whether or not it has changed since.
@@ -141,19 +141,19 @@ void Communication::Distribute(std::vector<int> links, Reach reach) {
 std::vector<int> Communication::Deliver(const std::vector<int>& links, Reach reach) {
   if (links.empty()) return {};
   std::vector<std::optional<v1::Report>> reports =
-      situation_.Tell(links, reach == Reach::kOnlyChanges);
+      belief_state_.MakeMessages(links, reach == Reach::kOnlyChanges);
   std::vector<Exchange<v1::DistributeBeliefRequest, v1::DistributeBeliefResponse>> exchanges;
   for (size_t i = 0; i < links.size(); ++i) {
     if (!reports[i]) continue;
     auto& exchange = exchanges.emplace_back();
     exchange.link = links[i];
-    *exchange.request.mutable_scope() = situation_.scope();
+    *exchange.request.mutable_scope() = belief_state_.scope();
     *exchange.request.mutable_report() = *std::move(reports[i]);
     exchange.request.mutable_unreachable()->Add(unreachable_.begin(), unreachable_.end());
     exchange.request.set_only_changes(reach != Reach::kAll);
     // An answer alone does not show that the neighbour's own calls get through.
     if (reach == Reach::kNeighbours && neighbourhood_.options().live) {
-      exchange.request.set_held_version(situation_.held_version(links[i]));
+      exchange.request.set_held_version(belief_state_.held_version(links[i]));
     }
   }
   const absl::Time called_at = Now();
@@ -162,14 +162,14 @@ std::vector<int> Communication::Deliver(const std::vector<int>& links, Reach rea
   std::vector<int> again;
   for (auto& [link, request, response, status] : exchanges) {
     if (status.ok() && response.has_report()) {
-      status = situation_.Hear(link, response.report()).status();
+      status = belief_state_.Hear(link, response.report()).status();
     }
     if (!status.ok()) {
       Fail(link, called_at, status);
       continue;
     }
-    situation_.NoteClock(link, response.clock());
-    situation_.Regain(link, response.held_version());
+    belief_state_.NoteClock(link, response.clock());
+    belief_state_.Regain(link, response.held_version());
     if (response.resend()) again.push_back(link);
     for (const std::string& agent : response.unreachable()) NoteUnreachable(agent);
   }
@@ -188,13 +188,13 @@ void Communication::FailToAgree(const std::vector<int>& links) {
 void Communication::DropUnreachable(std::vector<int>& links) {
   std::erase_if(links, [&](int link) {
     if (!is_unreachable_.contains(neighbourhood_.link(link).neighbour())) return false;
-    situation_.Lose(link);
+    belief_state_.Lose(link);
     return true;
   });
 }
 
 void Communication::Fail(int link, absl::Time called_at, const absl::Status& cause) {
-  situation_.Lose(link, called_at);
+  belief_state_.Lose(link, called_at);
   NoteUnreachable(neighbourhood_.link(link).neighbour());
   causes_.push_back(MessageOf(cause));
 }

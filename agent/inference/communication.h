@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/inference/situation.h"
+#include "agent/inference/belief_state.h"
 
 namespace sepset {
 
@@ -16,7 +16,8 @@ namespace sepset {
 class Communication {
  public:
   // Nobody waits for the agents in `unreachable`.
-  Communication(Situation& situation, std::vector<std::string> unreachable, absl::Time deadline);
+  Communication(BeliefState& belief_state, std::vector<std::string> unreachable,
+                absl::Time deadline);
 
   // With this agent as the root. Returns the agents that were not reached.
   std::vector<std::string> Lead();
@@ -58,7 +59,7 @@ class Communication {
   absl::Time Now() const { return neighbourhood_.options().clock->Steady(); }
   absl::Time Halfway() const;
 
-  Situation& situation_;
+  BeliefState& belief_state_;
   const Neighbourhood& neighbourhood_;
   std::vector<std::string> unreachable_;
   absl::flat_hash_set<std::string> is_unreachable_;  // The same agents.

@@ -58,12 +58,12 @@ absl::Status Explainer::Lead(absl::Time deadline) {
 absl::Status Explainer::Answer(int caller, const v1::CollectBeliefRequest& request,
                                v1::CollectBeliefResponse* response, absl::Time deadline) {
   SEPSET_ASSIGN_OR_RETURN(const auto collected, Collect(request.explanation(), caller, deadline));
-  const sepset::Answer answer =
-      situation_.subnet().engine()->Evaluate({.semiring = Semiring::kMax,
-                                              .cases = collected->evidence.get(),
-                                              .incoming = collected->beliefs,
-                                              .outgoing = {caller},
-                                              .normalise = !situation_.subnet().sends_scale()});
+  const sepset::Answer answer = belief_state_.subnet().engine()->Evaluate(
+      {.semiring = Semiring::kMax,
+       .cases = collected->evidence.get(),
+       .incoming = collected->beliefs,
+       .outgoing = {caller},
+       .normalise = !belief_state_.subnet().sends_scale()});
   WriteBelief(*answer.outgoing[0], response->mutable_report()->mutable_belief());
   return absl::OkStatus();
 }
@@ -97,19 +97,19 @@ absl::StatusOr<std::shared_ptr<const Explainer::Collected>> Explainer::Collect(
   };
   if (const std::lock_guard lock(mutex_); repeated()) return collected_;
   auto collected = std::make_shared<Collected>(
-      Collected{id, caller, situation_.evidence(), situation_.freshness().beliefs_changed});
+      Collected{id, caller, belief_state_.evidence(), belief_state_.freshness().beliefs_changed});
   collected->beliefs.resize(neighbourhood().size());
 
   std::vector<Exchange<v1::CollectBeliefRequest, v1::CollectBeliefResponse>> exchanges;
   for (const int link : neighbourhood().LinksBut(caller)) {
     auto& exchange = exchanges.emplace_back();
     exchange.link = link;
-    *exchange.request.mutable_scope() = situation_.scope();
+    *exchange.request.mutable_scope() = belief_state_.scope();
     exchange.request.set_explanation(id);
   }
   neighbourhood().CallAll(exchanges, deadline);
   for (const auto& [link, request, response, status] : exchanges) {
-    const auto belief = ReadBelief(situation_.subnet(), link, collected->evidence->size(),
+    const auto belief = ReadBelief(belief_state_.subnet(), link, collected->evidence->size(),
                                    response.report().belief());
     if (!status.ok() || !belief.ok()) return Unfinished(neighbourhood().link(link));
     collected->beliefs[link] = *belief;
@@ -126,16 +126,16 @@ absl::Status Explainer::Choose(const std::shared_ptr<const Collected>& collected
                                const Cases& cases, Explanation explanation, absl::Time deadline) {
   std::vector<VariableId> all(neighbourhood().model().variables.size());
   std::iota(all.begin(), all.end(), 0);
-  sepset::Answer answer = situation_.subnet().engine()->Evaluate({.semiring = Semiring::kMax,
-                                                                  .cases = &cases,
-                                                                  .incoming = collected->beliefs,
-                                                                  .variables = all,
-                                                                  .log_probability = true});
+  sepset::Answer answer = belief_state_.subnet().engine()->Evaluate({.semiring = Semiring::kMax,
+                                                                     .cases = &cases,
+                                                                     .incoming = collected->beliefs,
+                                                                     .variables = all,
+                                                                     .log_probability = true});
   explanation.states = std::move(answer.explanation);
   if (collected->caller == kNoLink) {
     explanation.log_probabilities = std::move(answer.log_probabilities);
     explanation.has_scale =
-        situation_.subnet().complete() &&
+        belief_state_.subnet().complete() &&
         absl::c_none_of(collected->beliefs, [](const auto& belief) { return belief->normalised; });
   }
   const auto chosen = std::make_shared<const Explanation>(std::move(explanation));
@@ -145,7 +145,7 @@ absl::Status Explainer::Choose(const std::shared_ptr<const Collected>& collected
     explanation_ = chosen;
   }
   const AgentOptions& options = neighbourhood().options();
-  if (situation_.live() && options.on_change) options.on_change();
+  if (belief_state_.live() && options.on_change) options.on_change();
   return Distribute(*collected, *chosen, deadline);
 }
 
@@ -159,9 +159,9 @@ absl::Status Explainer::Distribute(const Collected& collected, const Explanation
     auto& exchange = exchanges.emplace_back();
     exchange.link = link;
     v1::DistributeExplanationRequest& request = exchange.request;
-    *request.mutable_scope() = situation_.scope();
+    *request.mutable_scope() = belief_state_.scope();
     request.set_explanation(collected.id);
-    request.set_has_scale(explanation.has_scale && situation_.subnet().sends_scale());
+    request.set_has_scale(explanation.has_scale && belief_state_.subnet().sends_scale());
     for (const double log : explanation.log_probabilities) {
       request.add_log_probabilities(request.has_scale() || std::isinf(log) ? log : 0);
     }
@@ -185,8 +185,8 @@ absl::Status Explainer::Distribute(const Collected& collected, const Explanation
 }
 
 std::shared_ptr<const Explainer::Explanation> Explainer::Current() const {
-  const std::shared_ptr<const Cases> evidence = situation_.evidence();
-  const int64_t beliefs_changed = situation_.freshness().beliefs_changed;
+  const std::shared_ptr<const Cases> evidence = belief_state_.evidence();
+  const int64_t beliefs_changed = belief_state_.freshness().beliefs_changed;
   const std::lock_guard lock(mutex_);
   const bool current = collected_ != nullptr && collected_->evidence == evidence &&
                        collected_->beliefs_changed == beliefs_changed;

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "agent/inference/situation.h"
+#include "agent/inference/belief_state.h"
 
 namespace sepset {
 
@@ -21,8 +21,8 @@ class Explainer {
     bool has_scale = false;  // Otherwise the probabilities show only which cases are impossible.
   };
 
-  // `situation` must outlive the explainer.
-  explicit Explainer(Situation& situation) : situation_(situation) {}
+  // `belief state` must outlive the explainer.
+  explicit Explainer(BeliefState& belief_state) : belief_state_(belief_state) {}
 
   // With this agent as the root. Fails unless every agent takes part.
   absl::Status Lead(absl::Time deadline);
@@ -53,9 +53,9 @@ class Explainer {
   absl::Status Distribute(const Collected& collected, const Explanation& explanation,
                           absl::Time deadline) const;
 
-  const Neighbourhood& neighbourhood() const { return situation_.subnet().neighbourhood(); }
+  const Neighbourhood& neighbourhood() const { return belief_state_.subnet().neighbourhood(); }
 
-  Situation& situation_;
+  BeliefState& belief_state_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Collected> collected_;
   std::shared_ptr<const Explanation> explanation_;  // Of `collected_`.

@@ -4,7 +4,7 @@
 
 namespace sepset {
 
-absl::Status RankNextTests(const Subnet& subnet, const Situation::Knowledge& knowledge,
+absl::Status RankNextTests(const Subnet& subnet, const BeliefState::Knowledge& knowledge,
                            const Vocabulary& vocabulary, const v1::RankTestsRequest& request,
                            absl::Time deadline, v1::RankTestsResponse* response) {
   SEPSET_ASSIGN_OR_RETURN(const std::vector<VariableId> targets,

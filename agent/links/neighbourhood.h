@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "agent/base/options.h"
 #include "agent/links/link.h"
-#include "agent/options.h"
 #include "common/graph/junction_tree.h"
 #include "common/rpc/router.h"
 #include "sepset/v1/control.pb.h"

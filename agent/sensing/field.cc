@@ -148,7 +148,7 @@ std::vector<absl::Status> Field::ComparePriors(const std::vector<int>& links, bo
     exchange.link = link;
     exchange.request.set_field(settings().field());
     if (in_use) exchange.request.set_compilation_in_use(links_->compilation());
-    *exchange.request.mutable_side() = InterfaceCheck(*links_).Tell(link);
+    *exchange.request.mutable_side() = InterfaceCheck(*links_).MakeMessages(link);
     exchange.request.mutable_log_prior()->Assign(cluster_.prior().begin(), cluster_.prior().end());
   }
   links_->CallAll(exchanges, deadline);

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "agent/dates.h"
+#include "agent/base/dates.h"
 #include "agent/inference/answer_wire.h"
 #include "agent/inference/conflict.h"
 #include "common/rpc/timestamp.h"

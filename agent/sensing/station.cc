@@ -7,9 +7,9 @@
 #include <map>
 #include <utility>
 
-#include "agent/dates.h"
-#include "agent/sensing/letter_wire.h"
-#include "agent/store.h"
+#include "agent/base/dates.h"
+#include "agent/base/store.h"
+#include "agent/sensing/vector_wire.h"
 #include "common/rpc/timestamp.h"
 
 namespace sepset {
@@ -199,15 +199,15 @@ void Station::Deliver(const std::vector<int>& links, absl::Time deadline) {
   const std::vector<absl::Status> compared =
       field_->ComparePriors(links, /*in_use=*/true, deadline);
   std::vector<Exchange<v1::ShareVectorsRequest, v1::ShareVectorsResponse>> exchanges;
-  std::vector<Letter> letters;
+  std::vector<VectorMessage> letters;
   for (size_t i = 0; i < links.size(); ++i) {
     if (!compared[i].ok()) {
       Note(links[i], compared[i]);
       continue;
     }
     std::unique_lock lock(mutex_);
-    std::optional<Letter> letter =
-        sepsets_.Tell(links[i], std::max<size_t>(1, kMaxEntriesSent / entries_));
+    std::optional<VectorMessage> letter =
+        sepsets_.MakeMessages(links[i], std::max<size_t>(1, kMaxEntriesSent / entries_));
     lock.unlock();
     if (!letter) continue;
     auto& exchange = exchanges.emplace_back();
@@ -257,7 +257,8 @@ absl::Status Station::Answer(int link, const v1::ShareVectorsRequest& request,
                               field_->neighbourhood().name(),
                               field_->neighbourhood().link(link).neighbour());
   }
-  SEPSET_ASSIGN_OR_RETURN(const Letter letter, ReadLetter(*field_, link, entries_, Now(), request));
+  SEPSET_ASSIGN_OR_RETURN(const VectorMessage letter,
+                          ReadLetter(*field_, link, entries_, Now(), request));
   dormant_ = false;
   {
     const std::lock_guard lock(mutex_);
@@ -384,12 +385,12 @@ void Station::Restore(std::span<const v1::StoredBelief> stored) {
     const int link = neighbourhood.LinkTo(record.neighbour());
     if (link == kNoLink || record.compilation() != neighbourhood.compilation()) continue;
     // Of epoch 0, so that any real letter replaces it.
-    Letter letter{.stamp = {0, 1}, .without = nobody, .apart = nobody};
+    VectorMessage letter{.stamp = {0, 1}, .without = nobody, .apart = nobody};
     const absl::Time heard_at = ReadHeardAt(*options().clock, record);
     for (v1::EventsVector message : record.vectors()) {
       CompleteStoredDataset(FromTimestamp(record.heard_at()), message.mutable_dataset());
       // One that is damaged is as good as never heard, and answers say so.
-      absl::StatusOr<Letter::Vector> vector =
+      absl::StatusOr<VectorMessage::Vector> vector =
           ReadVector(*field_, link, entries_, heard_at, message);
       if (vector.ok()) letter.vectors.push_back(*std::move(vector));
     }

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "agent/inference/evidence_book.h"
+#include "agent/inference/evidence_store.h"
 #include "agent/sensing/field.h"
 #include "sepset/v1/stored.pb.h"
 

@@ -28,8 +28,9 @@ auto In(const AgentSet& agents) {
   return [&agents](const Source& source) -> bool { return agents[source.agent]; };
 }
 
-bool HasVector(const std::optional<Letter>& letter, const Dataset& dataset) {
-  return letter && std::ranges::count(letter->vectors, dataset, &Letter::Vector::dataset) > 0;
+bool HasVector(const std::optional<VectorMessage>& letter, const Dataset& dataset) {
+  return letter &&
+         std::ranges::count(letter->vectors, dataset, &VectorMessage::Vector::dataset) > 0;
 }
 
 }  // namespace
@@ -69,7 +70,7 @@ void VirtualSepsets::Publish(Factor own) {
   ++changes_;
 }
 
-VirtualSepsets::Receipt VirtualSepsets::Hear(int link, const Letter& letter) {
+VirtualSepsets::Receipt VirtualSepsets::Hear(int link, const VectorMessage& letter) {
   End& end = ends_[link];
   for (const auto& [agent, epoch] : letter.known_epochs) NoteEpoch(agent, epoch);
   NoteEpoch(end.filter.neighbour, letter.stamp.epoch);
@@ -98,7 +99,7 @@ VirtualSepsets::Receipt VirtualSepsets::Hear(int link, const Letter& letter) {
   end.products = std::move(products);
   end.stamp = letter.stamp;
   end.known = VersionsIn(letter.offered, agents_);
-  for (const Letter::Vector& vector : letter.vectors) Raise(end.known, vector.dataset);
+  for (const VectorMessage::Vector& vector : letter.vectors) Raise(end.known, vector.dataset);
   for (int agent = 0; agent < agents_; ++agent) NoteVersion(agent, end.known[agent]);
   end.without = letter.without;
   end.apart = letter.apart;
@@ -168,14 +169,14 @@ std::vector<VirtualSepsets::Held> VirtualSepsets::ChooseCover() const {
   return chosen;
 }
 
-Letter VirtualSepsets::Compose(int link) const {
+VectorMessage VirtualSepsets::Compose(int link) const {
   const End& end = ends_[link];
   const auto wanted = [&](const Source& source) { return end.Wants(source); };
-  Letter letter{.vectors = {{}}};
+  VectorMessage letter{.vectors = {{}}};
   const auto add = [&](const Factor& factor) {
     const Dataset& dataset = factor->dataset;
     if (all_of(dataset, wanted) && none_of(dataset, In(end.apart))) {
-      Letter::Vector& cumulative = letter.vectors.front();
+      VectorMessage::Vector& cumulative = letter.vectors.front();
       cumulative.dataset.insert(cumulative.dataset.end(), dataset.begin(), dataset.end());
       cumulative.factors.push_back(factor);
     } else if (any_of(dataset, wanted) && all_of(dataset, In(end.filter.passes))) {
@@ -192,13 +193,13 @@ Letter VirtualSepsets::Compose(int link) const {
 
   std::ranges::sort(letter.vectors.front().dataset, {}, &Source::agent);
   std::erase_if(letter.vectors,
-                [](const Letter::Vector& vector) { return vector.dataset.empty(); });
+                [](const VectorMessage::Vector& vector) { return vector.dataset.empty(); });
   std::ranges::sort(letter.offered, {}, &Source::agent);
   AddRequests(link, letter);
   return letter;
 }
 
-void VirtualSepsets::AddRequests(int link, Letter& letter) const {
+void VirtualSepsets::AddRequests(int link, VectorMessage& letter) const {
   const End& end = ends_[link];
   letter.without.resize(agents_);
   for (const Held& held : cover()) {
@@ -221,10 +222,12 @@ void VirtualSepsets::AddRequests(int link, Letter& letter) const {
   }
 }
 
-bool VirtualSepsets::IsNews(const End& end, const Letter& letter) const {
+bool VirtualSepsets::IsNews(const End& end, const VectorMessage& letter) const {
   if (!end.told || end.in_doubt) return true;
-  const Letter& told = *end.told;
-  const auto was_told = [&](const Letter::Vector& one) { return HasVector(end.told, one.dataset); };
+  const VectorMessage& told = *end.told;
+  const auto was_told = [&](const VectorMessage::Vector& one) {
+    return HasVector(end.told, one.dataset);
+  };
   if (letter.without != told.without || letter.apart != told.apart ||
       letter.vectors.size() != told.vectors.size() || !all_of(letter.vectors, was_told)) {
     return true;
@@ -247,10 +250,10 @@ bool VirtualSepsets::IsNews(const End& end, const Letter& letter) const {
   return false;
 }
 
-std::optional<Letter> VirtualSepsets::News(int link) const {
+std::optional<VectorMessage> VirtualSepsets::News(int link) const {
   const End& end = ends_[link];
   if (end.told && !end.in_doubt && end.quiet_at == changes_) return std::nullopt;
-  Letter letter = Compose(link);
+  VectorMessage letter = Compose(link);
   if (IsNews(end, letter)) return letter;
   end.quiet_at = changes_;
   return std::nullopt;
@@ -258,13 +261,13 @@ std::optional<Letter> VirtualSepsets::News(int link) const {
 
 bool VirtualSepsets::Due(int link) const { return News(link).has_value(); }
 
-std::optional<Letter> VirtualSepsets::Tell(int link, int max_fresh) {
+std::optional<VectorMessage> VirtualSepsets::MakeMessages(int link, int max_fresh) {
   End& end = ends_[link];
-  std::optional<Letter> letter = News(link);
+  std::optional<VectorMessage> letter = News(link);
   if (!letter) return letter;
   letter->stamp = {epoch_, ++end.letters};
   end.epoch_when_told = end.stamp.epoch;
-  for (Letter::Vector& vector : std::exchange(letter->vectors, {})) {
+  for (VectorMessage::Vector& vector : std::exchange(letter->vectors, {})) {
     if (HasVector(end.told, vector.dataset)) {
       letter->vectors.push_back({std::move(vector.dataset)});
     } else if (max_fresh-- > 0) {
@@ -274,10 +277,10 @@ std::optional<Letter> VirtualSepsets::Tell(int link, int max_fresh) {
   return letter;
 }
 
-void VirtualSepsets::Acknowledge(int link, Letter letter, uint64_t epoch) {
+void VirtualSepsets::Acknowledge(int link, VectorMessage letter, uint64_t epoch) {
   End& end = ends_[link];
   if (letter.stamp.epoch != epoch_) return;  // The neighbour has yet to hear of the new one.
-  for (Letter::Vector& vector : letter.vectors) vector.factors = std::vector<Factor>();
+  for (VectorMessage::Vector& vector : letter.vectors) vector.factors = std::vector<Factor>();
   end.told = std::move(letter);
   end.quiet_at = 0;
   end.told_epoch = epoch;

@@ -37,7 +37,7 @@ struct LinkFilter {
 };
 
 // All that one end of a link has to say. It replaces every earlier letter.
-struct Letter {
+struct VectorMessage {
   struct Vector {
     Dataset dataset;
     // To be multiplied; on arrival there is one. None if the receiver has the vector already.
@@ -77,15 +77,15 @@ class VirtualSepsets {
   void Publish(Factor own);
   const Factor& published() const { return own_; }
 
-  Receipt Hear(int link, const Letter& letter);
+  Receipt Hear(int link, const VectorMessage& letter);
 
   // Nothing if the neighbour has nothing to learn. Past `max_fresh` vectors that are new to it, the
   // others wait for the next letter.
-  std::optional<Letter> Tell(int link, int max_fresh);
+  std::optional<VectorMessage> MakeMessages(int link, int max_fresh);
   bool Due(int link) const;
   // What became of the last letter: taken in this epoch of the neighbour, refused as incomplete, or
   // unknown.
-  void Acknowledge(int link, Letter letter, uint64_t epoch);
+  void Acknowledge(int link, VectorMessage letter, uint64_t epoch);
   void Forget(int link) { ends_[link].told.reset(); }
   void Doubt(int link) { ends_[link].in_doubt = true; }
 
@@ -110,7 +110,7 @@ class VirtualSepsets {
     AgentSet without;
     AgentSet apart;
     // The last letter that it acknowledged, without the numbers.
-    std::optional<Letter> told;
+    std::optional<VectorMessage> told;
     uint64_t told_epoch = 0;
     uint64_t epoch_when_told = 0;  // That of `stamp`, as the last letter left.
     bool in_doubt = false;
@@ -127,10 +127,10 @@ class VirtualSepsets {
   bool AwaitsParts(const Dataset& dataset) const;
   const std::vector<Held>& cover() const;
   std::vector<Held> ChooseCover() const;
-  Letter Compose(int link) const;
-  void AddRequests(int link, Letter& letter) const;
-  bool IsNews(const End& end, const Letter& letter) const;
-  std::optional<Letter> News(int link) const;
+  VectorMessage Compose(int link) const;
+  void AddRequests(int link, VectorMessage& letter) const;
+  bool IsNews(const End& end, const VectorMessage& letter) const;
+  std::optional<VectorMessage> News(int link) const;
 
   const int agents_;
   const int self_;

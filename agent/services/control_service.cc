@@ -52,7 +52,7 @@ absl::Status ExchangeMessages(AgentState& agent, const CallContext& context,
   SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
   SEPSET_ASSIGN_OR_RETURN(const auto inquiry, reasoner->Find(request.batch()));
   const std::vector<std::string> unreachable =
-      Communication(inquiry->situation,
+      Communication(inquiry->belief_state,
                     {request.unreachable().begin(), request.unreachable().end()}, context.deadline)
           .Lead();
   response->mutable_unreachable()->Add(unreachable.begin(), unreachable.end());

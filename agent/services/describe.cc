@@ -109,7 +109,7 @@ v1::DescribeResponse DescribeAgent(AgentState& agent, bool with_structure) {
     }
     description.set_work_per_case((*reasoner)->subnet().engine()->work_per_case());
     description.set_lanes((*reasoner)->subnet().engine()->lanes());
-    description.set_tables_computed((*reasoner)->live().situation.tables_computed());
+    description.set_tables_computed((*reasoner)->live().belief_state.tables_computed());
   }
   if (with_structure) *description.mutable_structure() = DescribeStructure(*subnet);
   return description;

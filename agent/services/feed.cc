@@ -39,7 +39,8 @@ class FeedCall {
       if (!failure_.ok()) break;
       for (const v1::Observation& observation : request.readings()) {
         ++number;
-        absl::StatusOr<EvidenceBook::Entry> reading = agent_.evidence().ResolveReading(observation);
+        absl::StatusOr<EvidenceStore::Entry> reading =
+            agent_.evidence().ResolveReading(observation);
         if (!reading.ok()) return WithContext(fmt::format("reading {}", number), reading.status());
         waiting_.push_back(*std::move(reading));
       }
@@ -54,7 +55,7 @@ class FeedCall {
     while (failure_.ok()) {
       changed_.wait(lock, [&] { return finished_ || !waiting_.empty(); });
       if (waiting_.empty()) return;
-      std::vector<EvidenceBook::Entry> readings = std::exchange(waiting_, {});
+      std::vector<EvidenceStore::Entry> readings = std::exchange(waiting_, {});
       lock.unlock();
       changed_.notify_all();
       const size_t count = readings.size();
@@ -76,7 +77,7 @@ class FeedCall {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<EvidenceBook::Entry> waiting_;
+  std::vector<EvidenceStore::Entry> waiting_;
   bool finished_ = false;
   absl::Status failure_;
 };

@@ -35,7 +35,7 @@ absl::StatusOr<std::vector<VariableId>> Queried(const AgentState& agent,
 
 absl::StatusOr<v1::Explanation> Explain(Inquiry& live, const std::vector<VariableId>& variables,
                                         absl::Time deadline) {
-  const Subnet& subnet = live.situation.subnet();
+  const Subnet& subnet = live.belief_state.subnet();
   if (subnet.neighbourhood().size() == 0 && live.explainer.Current() == nullptr) {
     SEPSET_RETURN_IF_ERROR(live.explainer.Lead(deadline));
   }
@@ -74,7 +74,7 @@ absl::Status Query(AgentState& agent, const CallContext& context, const v1::Quer
   SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
   SEPSET_ASSIGN_OR_RETURN(const std::vector<VariableId> variables, Queried(agent, request));
   SEPSET_RETURN_IF_ERROR(reasoner->subnet().CheckAnswerable(variables));
-  const auto [answer, freshness] = reasoner->live().situation.Conclude(variables);
+  const auto [answer, freshness] = reasoner->live().belief_state.Conclude(variables);
   if (std::isinf(answer.log_probabilities[0])) return reasoner->DescribeConflict();
 
   WriteMarginals(agent.model(), variables, answer.marginals, response);
@@ -93,7 +93,7 @@ absl::Status Query(AgentState& agent, const CallContext& context, const v1::Quer
 absl::Status RankTests(AgentState& agent, const CallContext& context,
                        const v1::RankTestsRequest& request, v1::RankTestsResponse* response) {
   SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
-  const Situation::Knowledge knowledge = reasoner->live().situation.knowledge();
+  const BeliefState::Knowledge knowledge = reasoner->live().belief_state.knowledge();
   SayBasis(agent, knowledge.freshness, response);
   return RankNextTests(reasoner->subnet(), knowledge, agent.vocabulary(), request, context.deadline,
                        response);

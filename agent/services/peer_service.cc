@@ -16,7 +16,7 @@ absl::Status Compile(AgentState& agent, const CallContext& context, const Reques
 template <typename Request>
 Communication Join(Inquiry& inquiry, const Request& request, absl::Time deadline) {
   return {
-      inquiry.situation, {request.unreachable().begin(), request.unreachable().end()}, deadline};
+      inquiry.belief_state, {request.unreachable().begin(), request.unreachable().end()}, deadline};
 }
 
 absl::Status Answer(Inquiry& inquiry, int link, const v1::CollectBeliefRequest& request,
@@ -45,7 +45,7 @@ absl::Status Infer(AgentState& agent, const CallContext& context, const Request&
   // A neighbour that has missed the commit learns of it from this agent's next call.
   if (const int link = neighbourhood.LinkTo(context.caller.name);
       link != kNoLink && request.scope().compilation() < neighbourhood.compilation()) {
-    reasoner->live().situation.Retry(link);
+    reasoner->live().belief_state.Retry(link);
   }
   return neighbourhood.Serve(context.caller, request.scope().compilation(), request, *response,
                              [&](int link) -> absl::Status {

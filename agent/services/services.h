@@ -1,7 +1,7 @@
 // The handlers, which translate between messages and the agent's state.
 #pragma once
 
-#include "agent/state.h"
+#include "agent/state/state.h"
 #include "common/rpc/router.h"
 
 namespace sepset {

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "coordinator/cluster/daemon_fleet.h"
 #include "coordinator/fleet/communicate.h"
 #include "coordinator/fleet/compile.h"
 
@@ -49,9 +50,9 @@ std::vector<v1::ObserveRequest> Readings(const v1::QueryResponse& priors) {
 }
 
 absl::Status Measure(const std::string& file) {
-  SEPSET_ASSIGN_OR_RETURN(System system, ReadSystem(file));
-  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(system));
-  SEPSET_ASSIGN_OR_RETURN(const auto fleet, Fleet::Start(std::move(system), {.file = file}));
+  SEPSET_ASSIGN_OR_RETURN(Topology system, ReadSystem(file));
+  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, RootHypertree(system));
+  SEPSET_ASSIGN_OR_RETURN(const auto fleet, StartFleet(std::move(system), {.file = file}));
   if (fleet->owner() == nullptr) return InvalidArgument("the agents must be models");
   SEPSET_RETURN_IF_ERROR(CompileSystem(*fleet, tree, {}).status());
   const auto communicate = [&] {

@@ -13,7 +13,7 @@
    (HWY_AVX3 - 1))
 // Highway includes this file again for each target.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "common/engine/kernels.cc"
+#define HWY_TARGET_INCLUDE "kernels.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

@@ -9,3 +9,4 @@ sepset_library(model
           formats/uai.cc formats/uai_order.cc formats/xdsl.cc formats/xml.cc formats/xmlbif.cc
   PUBLIC sepset_base sepset_graph
   PRIVATE pugixml::pugixml ${LIBCSV})
+sepset_headers(sepset_model PUBLIC . formats)

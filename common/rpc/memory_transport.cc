@@ -19,8 +19,9 @@ void MemoryTransport::CallAll(std::span<Call> calls, absl::Time deadline) {
   }
   ++depth;
   const absl::Cleanup leave = [] { --depth; };
-  const CallContext context{self_, deadline};
+  CallContext context{self_, deadline};
   for (Call& call : calls) {
+    context.stop = call.stop;
     const auto router = directory_->find(std::string(call.agent));
     call.status = router == directory_->end()
                       ? Unavailable("{} cannot be reached", call.agent)

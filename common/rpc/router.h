@@ -31,6 +31,7 @@ struct CallContext {
   absl::Time deadline = absl::InfiniteFuture();
   // Shared by a unary call and its repeats. 0 if the caller never repeats a call.
   uint64_t call_id = 0;
+  std::stop_token stop;  // As in Call.
 };
 
 // The server's end of a streaming call.

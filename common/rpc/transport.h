@@ -4,6 +4,7 @@
 #include <absl/time/time.h>
 
 #include <span>
+#include <stop_token>
 #include <string_view>
 
 #include "common/base/status.h"
@@ -23,6 +24,8 @@ struct Call {
   Message* response = nullptr;
   // kUnavailable or kDeadlineExceeded, with a message that names the agent, if it was not reached.
   absl::Status status;
+  // Asks an agent in this process to give up the work that the call starts.
+  std::stop_token stop;
 };
 
 // Thread-safe.

@@ -18,7 +18,7 @@ class AgentGraph {
     int link;
   };
 
-  explicit AgentGraph(const System& system);
+  explicit AgentGraph(const Topology& system);
 
   int size() const { return static_cast<int>(neighbours_.size()); }
   // Of a name that is in the system.
@@ -29,7 +29,7 @@ class AgentGraph {
   const std::vector<Neighbour>& neighbours(int agent) const { return neighbours_[agent]; }
 
  private:
-  const System& system_;
+  const Topology& system_;
   absl::flat_hash_map<std::string_view, int> ids_;
   std::vector<std::vector<Neighbour>> neighbours_;
 };

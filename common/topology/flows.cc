@@ -11,19 +11,19 @@
 namespace sepset {
 namespace {
 
-using Forward = System::Sensing::Forward;
+using Forward = Topology::Sensing::Forward;
 
 // Follows each agent's data outward, for as far as it is passed on and listened to.
 class FlowPlanner {
  public:
-  explicit FlowPlanner(const System& system)
+  explicit FlowPlanner(const Topology& system)
       : system_(system),
         graph_(system),
         selective_(graph_.size()),
         needs_(graph_.size()),
         came_from_(graph_.size(), kNobody),
         flows_(system.links.size()) {
-    for (const System::Link& link : system.links) first_ends_.push_back(graph_.Id(link.a));
+    for (const Topology::Link& link : system.links) first_ends_.push_back(graph_.Id(link.a));
   }
 
   absl::StatusOr<std::vector<Flow>> Plan() && {
@@ -44,7 +44,7 @@ class FlowPlanner {
 
   const std::string& Name(int agent) const { return system_.agents[agent].name; }
 
-  absl::Status AddRole(int agent, const System::Sensing::Role& role) {
+  absl::Status AddRole(int agent, const Topology::Sensing::Role& role) {
     selective_[agent] = role.listens.has_value();
     for (const std::string& name : role.listens.value_or(std::vector<std::string>())) {
       listens_.emplace(agent, graph_.Id(name));
@@ -101,7 +101,7 @@ class FlowPlanner {
     return absl::OkStatus();
   }
 
-  const System& system_;
+  const Topology& system_;
   const AgentGraph graph_;
   std::vector<int> first_ends_;                            // By link.
   std::vector<bool> selective_;                            // Whether an agent has `listens`.
@@ -114,11 +114,11 @@ class FlowPlanner {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Flow>> PlanFlows(const System& system) {
+absl::StatusOr<std::vector<Flow>> PlanFlows(const Topology& system) {
   return FlowPlanner(system).Plan();
 }
 
-absl::Status CheckFlows(const System& system) {
+absl::Status CheckFlows(const Topology& system) {
   const bool filtered = std::ranges::any_of(system.sensing->roles, [](const auto& entry) {
     return entry.second.listens || !entry.second.passes.empty();
   });

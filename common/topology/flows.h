@@ -15,9 +15,9 @@ struct Flow {
 
 // One for each link. Fails if fixed filters could count data twice, or if a filter or `listens`
 // names data that cannot get there.
-absl::StatusOr<std::vector<Flow>> PlanFlows(const System& system);
+absl::StatusOr<std::vector<Flow>> PlanFlows(const Topology& system);
 
 // Fails as PlanFlows would, but takes no time where no agent has a filter.
-absl::Status CheckFlows(const System& system);
+absl::Status CheckFlows(const Topology& system);
 
 }  // namespace sepset

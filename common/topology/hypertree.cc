@@ -17,7 +17,7 @@ constexpr int kNone = -1;
 // A breadth-first tree of the agents, from the first.
 class SpanningTree {
  public:
-  explicit SpanningTree(const System& system) : system_(system), places_(system.agents.size()) {}
+  explicit SpanningTree(const Topology& system) : system_(system), places_(system.agents.size()) {}
 
   absl::Status Grow() {
     const AgentGraph graph(system_);
@@ -92,14 +92,14 @@ class SpanningTree {
     return absl::StrJoin(up, " - ");
   }
 
-  const System& system_;
+  const Topology& system_;
   std::vector<Place> places_;
   std::vector<int> order_;
 };
 
 }  // namespace
 
-absl::Status CheckHypertree(const System& system) {
+absl::Status CheckHypertree(const Topology& system) {
   if (system.sensing || system.agents.empty()) return absl::OkStatus();
   SpanningTree tree(system);
   SEPSET_RETURN_IF_ERROR(tree.Grow());

@@ -9,7 +9,7 @@
 namespace sepset {
 namespace {
 
-using Sensing = System::Sensing;
+using Sensing = Topology::Sensing;
 using Names = std::vector<std::string>;
 using Known = std::set<std::string>;
 

@@ -10,6 +10,7 @@
 namespace sepset {
 
 // What depends on the links is left to CheckFlows.
-absl::StatusOr<System::Sensing> ReadSensing(const Yaml& yaml, const std::set<std::string>& agents);
+absl::StatusOr<Topology::Sensing> ReadSensing(const Yaml& yaml,
+                                              const std::set<std::string>& agents);
 
 }  // namespace sepset

@@ -21,19 +21,19 @@ namespace {
 
 constexpr size_t kMaxAgentName = 64;
 
-System SystemOfOneModel(const std::filesystem::path& path) {
+Topology SystemOfOneModel(const std::filesystem::path& path) {
   const bool gzipped = Fold(path.extension().string()) == ".gz";
   const std::string name = (gzipped ? path.stem() : path).stem().string();
   return {.agents = {{.name = IsUtf8(name) ? name : "model", .model = path}}};
 }
 
-absl::StatusOr<System::Agent> ReadAgent(const std::string& name, const Yaml& yaml) {
+absl::StatusOr<Topology::Agent> ReadAgent(const std::string& name, const Yaml& yaml) {
   SEPSET_RETURN_IF_ERROR(yaml.Locate(CheckAgentName(name)));
   SEPSET_RETURN_IF_ERROR(yaml.CheckKeys({"model", "address", "certificate"}));
   if (yaml["model"].present() == yaml["address"].present()) {
     return yaml.Error("the agent {} needs either a model or an address", name);
   }
-  System::Agent agent{.name = name};
+  Topology::Agent agent{.name = name};
   if (yaml["model"].present()) {
     SEPSET_ASSIGN_OR_RETURN(agent.model, yaml["model"].Path());
   } else {
@@ -53,7 +53,7 @@ absl::StatusOr<System::Agent> ReadAgent(const std::string& name, const Yaml& yam
 
 class SystemReader {
  public:
-  absl::StatusOr<System> Read(const Yaml& file) && {
+  absl::StatusOr<Topology> Read(const Yaml& file) && {
     SEPSET_RETURN_IF_ERROR(file.CheckKeys({"agents", "links", "owners", "sensing"}));
     SEPSET_RETURN_IF_ERROR(ReadAgents(file["agents"]));
     if (file["sensing"].present()) {
@@ -72,7 +72,7 @@ class SystemReader {
     SEPSET_ASSIGN_OR_RETURN(const auto entries, yaml.Entries());
     if (entries.empty()) return yaml.Error("a system needs at least one entry under \"agents\"");
     for (const auto& [name, entry] : entries) {
-      SEPSET_ASSIGN_OR_RETURN(System::Agent agent, ReadAgent(name, entry));
+      SEPSET_ASSIGN_OR_RETURN(Topology::Agent agent, ReadAgent(name, entry));
       if (!system_.agents.empty() && agent.address.empty() != system_.local()) {
         return entry.Error("of {} and {}, one has a model and one an address; all must be alike",
                            system_.agents.front().name, name);
@@ -116,7 +116,7 @@ class SystemReader {
     if (system_.sensing) return yaml.Error("a sensing system takes no \"owners\"");
     std::set<std::string_view> shared;
     absl::flat_hash_set<std::pair<std::string_view, std::string_view>> held;
-    for (const System::Link& link : system_.links) {
+    for (const Topology::Link& link : system_.links) {
       shared.insert(link.shared.begin(), link.shared.end());
       for (const std::string& variable : link.shared) {
         held.insert({{link.a, variable}, {link.b, variable}});
@@ -140,7 +140,7 @@ class SystemReader {
     return absl::OkStatus();
   }
 
-  System system_;
+  Topology system_;
   std::set<std::string> names_;
   std::set<std::pair<std::string, std::string>> linked_;
 };
@@ -170,7 +170,7 @@ absl::Status CheckAgentName(std::string_view name) {
       Quoted(name), kMaxAgentName);
 }
 
-absl::StatusOr<System> ReadSystem(const std::filesystem::path& path) {
+absl::StatusOr<Topology> ReadSystem(const std::filesystem::path& path) {
   if (IsModelFile(path)) return SystemOfOneModel(path);
   const absl::StatusOr<Yaml> file = Yaml::Load(path);
   const std::string extension = FormatExtension(path);
@@ -184,8 +184,8 @@ absl::StatusOr<System> ReadSystem(const std::filesystem::path& path) {
   return SystemReader().Read(*file);
 }
 
-absl::StatusOr<System> ReadStandingSystem(const std::filesystem::path& path) {
-  SEPSET_ASSIGN_OR_RETURN(System system, ReadSystem(path));
+absl::StatusOr<Topology> ReadStandingSystem(const std::filesystem::path& path) {
+  SEPSET_ASSIGN_OR_RETURN(Topology system, ReadSystem(path));
   if (!IsModelFile(path)) return system;
   // Room is left for a number, which tells apart files of one name.
   constexpr size_t kLongestStem = 50;

@@ -16,7 +16,7 @@ namespace sepset {
 
 class Yaml;
 
-struct System {
+struct Topology {
   // Has a model, or else an address. ReadSystem resolves paths, and that of a "unix:" address,
   // against the folder of the file.
   struct Agent {
@@ -59,7 +59,7 @@ struct System {
 
   // Whether the agents are models to start here, rather than running daemons.
   bool local() const { return agents.empty() || agents.front().address.empty(); }
-  friend bool operator==(const System&, const System&) = default;
+  friend bool operator==(const Topology&, const Topology&) = default;
 
   std::vector<Agent> agents;  // In the order of the file, as are the links.
   std::vector<Link> links;
@@ -71,14 +71,14 @@ struct System {
 
 // Reads a system file and checks its topology. A model's file (see IsModelFile) gives a system of
 // one agent, named after the file without its extensions. No model is opened.
-absl::StatusOr<System> ReadSystem(const std::filesystem::path& path);
+absl::StatusOr<Topology> ReadSystem(const std::filesystem::path& path);
 
 // The same, where a lone model's agent needs a name that a config may hold.
-absl::StatusOr<System> ReadStandingSystem(const std::filesystem::path& path);
+absl::StatusOr<Topology> ReadStandingSystem(const std::filesystem::path& path);
 
 // The system file of agents with models, and their links. Paths are written as they are, so give
 // them relative to where it will be saved.
-std::string ToYaml(const System& system);
+std::string ToYaml(const Topology& system);
 
 // The value of a `certificate` key that pins a party: one file, or a list of them.
 absl::StatusOr<std::vector<std::filesystem::path>> ReadPinnedFiles(const Yaml& value);

@@ -3,13 +3,13 @@
 
 namespace sepset {
 
-std::string ToYaml(const System& system) {
+std::string ToYaml(const Topology& system) {
   std::string text = "agents:\n";
-  for (const System::Agent& agent : system.agents) {
+  for (const Topology::Agent& agent : system.agents) {
     text += fmt::format("  {}: {{model: {}}}\n", YamlScalar(agent.name), YamlScalar(agent.model));
   }
   if (!system.links.empty()) text += "links:\n";
-  for (const System::Link& link : system.links) {
+  for (const Topology::Link& link : system.links) {
     text += fmt::format("  - between: {}\n    shared: {}\n", YamlList({link.a, link.b}),
                         YamlList(link.shared));
   }

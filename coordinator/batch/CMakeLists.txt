@@ -1,4 +1,3 @@
 sepset_library(batch
-  SOURCES batch.cc case_stream.cc catalogue.cc interpretations.cc pace.cc
-  PUBLIC sepset_cli sepset_fleet sepset_model
-  PRIVATE TBB::tbb)
+  SOURCES batch.cc batch_sizing.cc case_stream.cc catalogue.cc interpretations.cc
+  PUBLIC sepset_cli sepset_fleet)

@@ -1,5 +1,5 @@
 sepset_library(cluster
-  SOURCES agent_configs.cc agent_process.cc launch.cc local_cluster.cc other_clusters.cc up_down.cc
-          warden.cc
-  PUBLIC sepset_grpc sepset_topology
-  PRIVATE sepset_agent sepset_agent_config sepset_model)
+  SOURCES agent_configs.cc agent_process.cc daemon_fleet.cc launch.cc local_cluster.cc
+          other_clusters.cc supervisor.cc up_down.cc
+  PUBLIC sepset_fleet sepset_grpc
+  PRIVATE sepset_agent_config)

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "agent/daemon/config.h"
+#include "agent/config/config.h"
 #include "common/base/input_file.h"
 #include "common/base/paths.h"
 #include "common/topology/cluster_folder.h"
@@ -22,7 +22,7 @@ std::string StampLine(const fs::path& model) {
                      fs::last_write_time(model, missing).time_since_epoch().count());
 }
 
-Stores AssignStores(const System& system, const ConfigFiles& earlier) {
+Stores AssignStores(const Topology& system, const ConfigFiles& earlier) {
   Stores stores;
   std::set<fs::path> taken;
   const auto assign = [&](const std::string& agent, const fs::path& store) {
@@ -30,7 +30,7 @@ Stores AssignStores(const System& system, const ConfigFiles& earlier) {
   };
   std::map<fs::path, std::vector<std::string>> added;  // By model.
   ConfigFiles removed = earlier;
-  for (const System::Agent& agent : system.agents) {
+  for (const Topology::Agent& agent : system.agents) {
     if (const auto kept = removed.extract(agent.name)) {
       assign(agent.name, kept.mapped().store);
     } else {
@@ -43,7 +43,7 @@ Stores AssignStores(const System& system, const ConfigFiles& earlier) {
     if (agents.size() == 1 && spare[model].size() == 1) assign(agents[0], spare[model][0]);
   }
   for (const auto& [name, config] : removed) taken.insert(config.store);
-  for (const System::Agent& agent : system.agents) {
+  for (const Topology::Agent& agent : system.agents) {
     // No agent's name has a '+'.
     for (std::string stem = agent.name; !stores.contains(agent.name); stem += '+') {
       assign(agent.name, stem + ".state");
@@ -52,7 +52,7 @@ Stores AssignStores(const System& system, const ConfigFiles& earlier) {
   return stores;
 }
 
-ConfigFiles MakeConfigs(const System& system, const fs::path& folder, int threads,
+ConfigFiles MakeConfigs(const Topology& system, const fs::path& folder, int threads,
                         const Stores& stores) {
   ConfigFiles configs;
   const std::vector<Policy> policies = LocalPolicies(system);
@@ -100,11 +100,11 @@ ConfigFiles ReadConfigs(const fs::path& folder) {
   return configs;
 }
 
-ConfigFiles ThrowawayConfigs(const System& system, const fs::path& folder, int threads) {
+ConfigFiles ThrowawayConfigs(const Topology& system, const fs::path& folder, int threads) {
   return MakeConfigs(system, folder, threads, {});
 }
 
-ConfigFiles StoringConfigs(const System& system, const fs::path& folder, int threads,
+ConfigFiles StoringConfigs(const Topology& system, const fs::path& folder, int threads,
                            const ConfigFiles& earlier) {
   return MakeConfigs(system, folder, threads, AssignStores(system, earlier));
 }

@@ -31,12 +31,12 @@ using ConfigFiles = std::map<std::string, ConfigFile>;  // By agent.
 ConfigFiles ReadConfigs(const std::filesystem::path& folder);
 
 // For agents that store and log nothing.
-ConfigFiles ThrowawayConfigs(const System& system, const std::filesystem::path& folder,
+ConfigFiles ThrowawayConfigs(const Topology& system, const std::filesystem::path& folder,
                              int threads);
 
 // An agent keeps the store that it has in `earlier`. One with a new name takes the store of the
 // agent that had its model file and is no longer in the system, if each is the only such agent.
-ConfigFiles StoringConfigs(const System& system, const std::filesystem::path& folder, int threads,
+ConfigFiles StoringConfigs(const Topology& system, const std::filesystem::path& folder, int threads,
                            const ConfigFiles& earlier);
 
 // The agent in `configs` whose store it is, or null.

@@ -15,7 +15,7 @@
 #include "common/base/file_descriptor.h"
 #include "common/base/input_file.h"
 #include "common/base/text.h"
-#include "common/rpc/unix_socket.h"
+#include "common/grpc/unix_socket.h"
 #include "common/topology/cluster_folder.h"
 
 namespace sepset {

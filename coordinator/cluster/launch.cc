@@ -11,7 +11,7 @@ namespace sepset {
 
 namespace fs = std::filesystem;
 
-absl::Status CheckLocal(const System& system) {
+absl::Status CheckLocal(const Topology& system) {
   if (system.local()) return absl::OkStatus();
   return InvalidArgument("this system's agents are daemons that their vendors run, not models");
 }
@@ -28,19 +28,21 @@ absl::Status WriteConfig(const fs::path& folder, const std::string& agent,
   return written;
 }
 
-absl::StatusOr<std::unique_ptr<Warden>> Launch(const ConfigFiles& configs, const fs::path& folder,
-                                               Warden::Charge charge) {
+absl::StatusOr<std::unique_ptr<Supervisor>> Launch(const ConfigFiles& configs,
+                                                   const fs::path& folder,
+                                                   Supervisor::Options charge) {
   std::error_code ignored;
   charge.program = fs::read_symlink("/proc/self/exe", ignored).parent_path() / "sepset-agent";
   for (const auto& [name, config] : configs) {
     charge.agents.push_back({name, ConfigIn(folder, name), LogIn(folder, name)});
   }
-  SEPSET_ASSIGN_OR_RETURN(std::unique_ptr<Warden> warden, Warden::Create(std::move(charge)));
+  SEPSET_ASSIGN_OR_RETURN(std::unique_ptr<Supervisor> supervisor,
+                          Supervisor::Create(std::move(charge)));
   for (const auto& [name, config] : configs) {
     SEPSET_RETURN_IF_ERROR(WriteConfig(folder, name, config));
   }
-  SEPSET_RETURN_IF_ERROR(warden->StartAgents());
-  return warden;
+  SEPSET_RETURN_IF_ERROR(supervisor->StartAgents());
+  return supervisor;
 }
 
 }  // namespace sepset

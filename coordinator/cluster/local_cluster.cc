@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "common/base/file.h"
-#include "common/rpc/unix_socket.h"
+#include "common/grpc/unix_socket.h"
 #include "common/topology/cluster_folder.h"
 #include "coordinator/cluster/agent_configs.h"
 #include "coordinator/cluster/launch.h"
@@ -34,8 +34,8 @@ absl::Status NotRunning(const fs::path& folder, const fs::path& system_path) {
 
 }  // namespace
 
-LocalCluster::LocalCluster(const System& system, fs::path folder) : folder_(std::move(folder)) {
-  for (const System::Agent& agent : system.agents) {
+LocalCluster::LocalCluster(const Topology& system, fs::path folder) : folder_(std::move(folder)) {
+  for (const Topology::Agent& agent : system.agents) {
     control_endpoints_[agent.name] = {AddressIn(folder_, agent.name, kControlSocket)};
     owner_endpoints_[agent.name] = {AddressIn(folder_, agent.name, kOwnerSocket)};
   }
@@ -43,33 +43,33 @@ LocalCluster::LocalCluster(const System& system, fs::path folder) : folder_(std:
 
 LocalCluster::~LocalCluster() = default;
 
-absl::StatusOr<std::unique_ptr<LocalCluster>> LocalCluster::Start(const System& system,
+absl::StatusOr<std::unique_ptr<LocalCluster>> LocalCluster::Start(const Topology& system,
                                                                   int threads) {
   SEPSET_RETURN_IF_ERROR(CheckLocal(system));
   std::string folder = RuntimeFolder() / "sepset-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) return FileError("create", folder);
   std::unique_ptr<LocalCluster> cluster(new LocalCluster(system, folder));
-  SEPSET_ASSIGN_OR_RETURN(cluster->warden_, Launch(ThrowawayConfigs(system, folder, threads),
-                                                   folder, {.folder = folder}));
+  SEPSET_ASSIGN_OR_RETURN(cluster->supervisor_, Launch(ThrowawayConfigs(system, folder, threads),
+                                                       folder, {.folder = folder}));
   return cluster;
 }
 
-absl::StatusOr<std::unique_ptr<LocalCluster>> LocalCluster::Attach(const System& system,
+absl::StatusOr<std::unique_ptr<LocalCluster>> LocalCluster::Attach(const Topology& system,
                                                                    const fs::path& system_path) {
   SEPSET_ASSIGN_OR_RETURN(const fs::path folder, ClusterFolder(system_path));
-  if (std::ranges::none_of(system.agents, [&](const System::Agent& agent) {
+  if (std::ranges::none_of(system.agents, [&](const Topology::Agent& agent) {
         return ConnectUnix(SocketIn(folder, agent.name, kControlSocket)).ok();
       })) {
     return NotRunning(folder, system_path);
   }
-  for (const System::Agent& agent : system.agents) {
+  for (const Topology::Agent& agent : system.agents) {
     std::error_code ignored;
     if (!fs::exists(ConfigIn(folder, agent.name), ignored)) return Changed(agent.name, system_path);
   }
   return std::unique_ptr<LocalCluster>(new LocalCluster(system, folder));
 }
 
-absl::Status LocalCluster::CheckCurrent(const System& system, const fs::path& system_path) const {
+absl::Status LocalCluster::CheckCurrent(const Topology& system, const fs::path& system_path) const {
   ConfigFiles started = ReadConfigs(folder_);
   const int threads = started[system.agents.front().name].threads;
   for (const auto& [name, config] : StoringConfigs(system, folder_, threads, started)) {

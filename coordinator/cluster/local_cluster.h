@@ -6,39 +6,39 @@
 #include <memory>
 
 #include "common/base/status.h"
-#include "common/rpc/grpc_transport.h"
+#include "common/grpc/grpc_transport.h"
 #include "common/topology/system.h"
 
 namespace sepset {
 
-class Warden;
+class Supervisor;
 
 class LocalCluster {
  public:
   // Starts agents that store nothing, and returns once all are listening. They and their folder go
   // with the result, or with this process, however it ends. `threads` is for each, and 0 means
   // every core.
-  static absl::StatusOr<std::unique_ptr<LocalCluster>> Start(const System& system, int threads);
+  static absl::StatusOr<std::unique_ptr<LocalCluster>> Start(const Topology& system, int threads);
 
   // The agents that BringUp started. kFailedPrecondition if none is running.
   static absl::StatusOr<std::unique_ptr<LocalCluster>> Attach(
-      const System& system, const std::filesystem::path& system_path);
+      const Topology& system, const std::filesystem::path& system_path);
 
   ~LocalCluster();
 
   // Fails if BringUp would start one of the attached agents again for a change.
-  absl::Status CheckCurrent(const System& system, const std::filesystem::path& system_path) const;
+  absl::Status CheckCurrent(const Topology& system, const std::filesystem::path& system_path) const;
 
   const Endpoints& control_endpoints() const { return control_endpoints_; }
   const Endpoints& owner_endpoints() const { return owner_endpoints_; }
 
  private:
-  LocalCluster(const System& system, std::filesystem::path folder);
+  LocalCluster(const Topology& system, std::filesystem::path folder);
 
   std::filesystem::path folder_;
   Endpoints control_endpoints_;
   Endpoints owner_endpoints_;
-  std::unique_ptr<Warden> warden_;  // Of throwaway agents.
+  std::unique_ptr<Supervisor> supervisor_;  // Of throwaway agents.
 };
 
 }  // namespace sepset

@@ -93,7 +93,7 @@ std::vector<OtherCluster> ClustersOfOtherFiles(const fs::path& folder,
                                                const fs::path& system_path) {
   constexpr size_t kMaxPathBytes = 1 << 16;
   const ConfigFiles configs =
-      ThrowawayConfigs(ReadStandingSystem(system_path).value_or(System()), folder, /*threads=*/0);
+      ThrowawayConfigs(ReadStandingSystem(system_path).value_or(Topology()), folder, /*threads=*/0);
   std::set<std::string_view> stamps;
   for (const auto& [name, config] : configs) {
     if (!IsGone(config.model)) stamps.insert(config.stamp());

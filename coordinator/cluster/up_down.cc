@@ -10,10 +10,10 @@
 #include <set>
 #include <vector>
 
-#include "agent/policy.h"
+#include "agent/base/policy.h"
 #include "common/base/file.h"
+#include "common/grpc/unix_socket.h"
 #include "common/model/read_model.h"
-#include "common/rpc/unix_socket.h"
 #include "common/topology/cluster_folder.h"
 #include "coordinator/cluster/agent_configs.h"
 #include "coordinator/cluster/agent_process.h"
@@ -67,7 +67,7 @@ absl::Status CheckNoneMeant(const fs::path& folder, const fs::path& system_path,
 // Takes a cluster from the agents that it has to those of a system.
 class Update {
  public:
-  Update(const System& system, const fs::path& folder, int threads)
+  Update(const Topology& system, const fs::path& folder, int threads)
       : system_(system),
         folder_(folder),
         earlier_(ReadConfigs(folder)),
@@ -122,7 +122,7 @@ class Update {
   absl::Status CheckModels() const {
     const std::vector<Policy> policies = LocalPolicies(system_);
     for (size_t i = 0; i < policies.size(); ++i) {
-      const System::Agent& agent = system_.agents[i];
+      const Topology::Agent& agent = system_.agents[i];
       if (!starting_.contains(agent.name)) continue;
       SEPSET_ASSIGN_OR_RETURN(const Model model, ReadModel(agent.model));
       SEPSET_RETURN_IF_ERROR(WithContext(agent.name, CheckPolicy(policies[i], model)));
@@ -145,10 +145,10 @@ class Update {
 
   absl::Status Start(const fs::path& system_path, bool fresh) const {
     SEPSET_ASSIGN_OR_RETURN(
-        const std::unique_ptr<Warden> warden,
+        const std::unique_ptr<Supervisor> supervisor,
         Launch(starting_, folder_, {.folder = fresh ? folder_ : "", .releasable = true}));
     SEPSET_RETURN_IF_ERROR(RecordSystemFile(folder_, system_path));
-    warden->Release();
+    supervisor->Release();
     return absl::OkStatus();
   }
 
@@ -161,7 +161,7 @@ class Update {
     }
   }
 
-  // After Start has failed, and its warden has ended the agents that it started.
+  // After Start has failed, and its supervisor has ended the agents that it started.
   absl::Status Undo() const {
     absl::Status restored;
     for (const auto& [name, config] : starting_) {
@@ -177,9 +177,9 @@ class Update {
     SEPSET_RETURN_IF_ERROR(restored);
     ConfigFiles stopped = earlier_;
     std::erase_if(stopped, [&](const auto& entry) { return !stopping_.contains(entry.first); });
-    SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<Warden> warden,
+    SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<Supervisor> supervisor,
                             Launch(stopped, folder_, {.releasable = true}));
-    warden->Release();
+    supervisor->Release();
     return absl::OkStatus();
   }
 
@@ -212,7 +212,7 @@ class Update {
                     fmt::join(remodelled, ", ")));
   }
 
-  const System& system_;
+  const Topology& system_;
   const fs::path folder_;
   const ConfigFiles earlier_;
   const ConfigFiles wanted_;
@@ -247,7 +247,7 @@ absl::Status CheckNothingMissed(const fs::path& folder, const fs::path& path,
 
 }  // namespace
 
-absl::StatusOr<fs::path> BringUp(const System& system, const fs::path& system_path, int threads,
+absl::StatusOr<fs::path> BringUp(const Topology& system, const fs::path& system_path, int threads,
                                  const Notify& notify) {
   SEPSET_RETURN_IF_ERROR(CheckLocal(system));
   SEPSET_ASSIGN_OR_RETURN(fs::path folder, ClusterFolder(system_path));
@@ -262,7 +262,7 @@ absl::StatusOr<fs::path> BringUp(const System& system, const fs::path& system_pa
     notify(other.description);
   }
   if (fresh) SEPSET_RETURN_IF_ERROR(CheckNoneMeant(folder, system_path, notify));
-  // From here on the warden clears up, and the path may then be another command's.
+  // From here on the supervisor clears up, and the path may then be another command's.
   std::move(remove_if_empty).Cancel();
   SEPSET_RETURN_IF_ERROR(Update(system, folder, threads).Apply(system_path, fresh, notify));
   return folder;

@@ -17,7 +17,7 @@ using Notify = std::function<void(const std::string&)>;
 // cannot be reached, or have another model or settings start again from their stores. After a
 // failure, the agents that were running are running again. `threads` is for each, and 0 means every
 // core.
-absl::StatusOr<std::filesystem::path> BringUp(const System& system,
+absl::StatusOr<std::filesystem::path> BringUp(const Topology& system,
                                               const std::filesystem::path& system_path, int threads,
                                               const Notify& notify);
 

@@ -15,7 +15,7 @@ struct CommunicateFlags : SystemFlags {
 
 absl::Status Communicate(const CommunicateFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<Fleet> fleet, flags.Attach());
-  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(fleet->system()));
+  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, RootHypertree(fleet->system()));
   Progress progress;
   progress.Set("communicating");
   EvidenceTrouble trouble;

@@ -1,7 +1,7 @@
 #include <limits>
 
 #include "common/base/text.h"
-#include "coordinator/batch/pace.h"
+#include "coordinator/batch/batch_sizing.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/evidence_trouble.h"
 #include "coordinator/commands/system_flags.h"
@@ -20,9 +20,9 @@ absl::StatusOr<std::string> CompiledJson(const Fleet& fleet, const Compiled& com
   std::string json = fmt::format(R"({{"rounds": {})", compiled.rounds);
   if (fleet.owner() != nullptr && !compiled.bare_graphs) {
     SEPSET_ASSIGN_OR_RETURN(const auto agents, DescribeAgents(fleet));
-    const Pace pace =
-        ChoosePace(agents, fleet.in_process(), std::numeric_limits<double>::infinity());
-    json += fmt::format(R"(, "batch_cases": {})", pace.batch_cases);
+    const BatchSizing sizing =
+        ChooseBatchSizing(agents, fleet.in_process(), std::numeric_limits<double>::infinity());
+    json += fmt::format(R"(, "batch_cases": {})", sizing.batch_cases);
   }
   return json + "}\n";
 }
@@ -30,7 +30,7 @@ absl::StatusOr<std::string> CompiledJson(const Fleet& fleet, const Compiled& com
 absl::Status Compile(const StandingFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<Fleet> fleet,
                           flags.Attach(/*must_be_current=*/true));
-  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(fleet->system(), flags.root));
+  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, RootHypertree(fleet->system(), flags.root));
   Progress progress;
   CompileOptions options = flags.Compilation(CompileOptions::Goal::kEngines, progress);
   options.expected_cases = flags.expected_cases;

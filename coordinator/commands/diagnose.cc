@@ -6,7 +6,7 @@
 #include "common/base/output_file.h"
 #include "common/base/text.h"
 #include "coordinator/batch/batch.h"
-#include "coordinator/batch/pace.h"
+#include "coordinator/batch/batch_sizing.h"
 #include "coordinator/report/report.h"
 
 namespace sepset {
@@ -122,9 +122,9 @@ absl::StatusOr<Rankings> Diagnose(const DiagnosisFlags& flags, const Subject& su
                             RankByState(vocabulary, variables, posteriors.marginals, flags.state));
   }
   if (!flags.targets.empty()) {
-    const Pace pace =
-        ChoosePace(subject.catalogue.agents(), subject.fleet.in_process(), kMaxTargetStates);
-    const TestQuestion question{subject.evidence, flags.targets, flags.among, pace.batch_cases};
+    const BatchSizing sizing =
+        ChooseBatchSizing(subject.catalogue.agents(), subject.fleet.in_process(), kMaxTargetStates);
+    const TestQuestion question{subject.evidence, flags.targets, flags.among, sizing.batch_cases};
     SEPSET_ASSIGN_OR_RETURN(rankings.tests, RankByInformation(vocabulary, question, infer));
   }
   if (!flags.report.empty()) SEPSET_RETURN_IF_ERROR(WriteReport(flags, subject, rankings));

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include "agent/daemon/config.h"
+#include "agent/config/config.h"
 #include "common/base/clock.h"
 #include "common/base/output_file.h"
 #include "common/base/text.h"
-#include "common/rpc/grpc_transport.h"
+#include "common/grpc/grpc_transport.h"
 #include "common/topology/agent_graph.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/system_flags.h"
@@ -45,7 +45,7 @@ absl::StatusOr<v1::DescribeResponse> DescribeDaemon(const DrawFlags& flags) {
                             config.name);
 }
 
-absl::StatusOr<v1::DescribeResponse> DescribeModel(const DrawFlags& flags, const System& system) {
+absl::StatusOr<v1::DescribeResponse> DescribeModel(const DrawFlags& flags, const Topology& system) {
   if (!system.local()) {
     return PermissionDenied(
         "the agents of {} belong to their vendors, who alone can draw them, with `sepset draw "
@@ -58,7 +58,7 @@ absl::StatusOr<v1::DescribeResponse> DescribeModel(const DrawFlags& flags, const
   } else if (system.agents.size() > 1) {
     return InvalidArgument("say whose graph to draw, with --agent");
   }
-  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(system, flags.root));
+  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, RootHypertree(system, flags.root));
   SEPSET_ASSIGN_OR_RETURN(const auto fleet, StartInProcess(system, {.timeout = flags.timeout}));
   Progress progress;
   SEPSET_RETURN_IF_ERROR(
@@ -73,7 +73,7 @@ absl::StatusOr<std::string> DotOf(const DrawFlags& flags) {
   }
   v1::DescribeResponse agent;
   if (flags.config.empty()) {
-    SEPSET_ASSIGN_OR_RETURN(const System system, ReadStandingSystem(flags.file));
+    SEPSET_ASSIGN_OR_RETURN(const Topology system, ReadStandingSystem(flags.file));
     const bool whole = flags.view.empty() && flags.agent.empty() && system.agents.size() > 1;
     if (whole || flags.view == "hypertree") return DrawHypertree(system);
     SEPSET_ASSIGN_OR_RETURN(agent, DescribeModel(flags, system));

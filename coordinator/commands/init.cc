@@ -1,4 +1,4 @@
-#include "common/rpc/identity.h"
+#include "common/grpc/identity.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/system_flags.h"
 

@@ -48,8 +48,8 @@ std::string FreeAgentName(const std::string& stem, std::set<std::string>& taken)
   return name;
 }
 
-absl::Status VerifyModels(const System& system) {
-  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(system));
+absl::Status VerifyModels(const Topology& system) {
+  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, RootHypertree(system));
   SEPSET_ASSIGN_OR_RETURN(const auto fleet, StartInProcess(system, {}));
   return CompileSystem(*fleet, tree, {.goal = CompileOptions::Goal::kVerified}).status();
 }
@@ -57,18 +57,18 @@ absl::Status VerifyModels(const System& system) {
 absl::Status LinkModels(const LinkFlags& flags) {
   if (!flags.out.empty()) SEPSET_RETURN_IF_ERROR(CheckMayWrite(flags.out, flags.force));
   SEPSET_ASSIGN_OR_RETURN(const std::vector<fs::path> files, ModelFiles(flags.models));
-  System system;
+  Topology system;
   std::vector<Holding> holdings;
   std::set<std::string> taken;
   for (const fs::path& file : files) {
     SEPSET_ASSIGN_OR_RETURN(const Model model, ReadModel(file));
-    SEPSET_ASSIGN_OR_RETURN(const System alone, ReadStandingSystem(file));
+    SEPSET_ASSIGN_OR_RETURN(const Topology alone, ReadStandingSystem(file));
     Holding& holding = holdings.emplace_back(Holding{FreeAgentName(alone.agents[0].name, taken)});
     for (const Variable& variable : model.variables) holding.variables.push_back(variable.name);
     system.agents.push_back({.name = holding.agent, .model = file});
   }
   SEPSET_ASSIGN_OR_RETURN(system.links, ProposeLinks(holdings));
-  for (const System::Link& link : system.links) {
+  for (const Topology::Link& link : system.links) {
     if (!link.shared.empty()) continue;
     fmt::print(stderr, "The link between {} and {} shares nothing; do the names agree?\n", link.a,
                link.b);
@@ -79,7 +79,7 @@ absl::Status LinkModels(const LinkFlags& flags) {
     Print(ToYaml(system));
   } else {
     const fs::path folder = fs::absolute(flags.out).parent_path();
-    for (System::Agent& agent : system.agents) agent.model = SeenFrom(folder, agent.model);
+    for (Topology::Agent& agent : system.agents) agent.model = SeenFrom(folder, agent.model);
     SEPSET_RETURN_IF_ERROR(WriteText(flags.out, ToYaml(system)));
   }
   return WithContext("the links form a hypertree, but the models do not yet fit together",

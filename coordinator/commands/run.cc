@@ -9,8 +9,9 @@
 #include "common/model/absorb.h"
 #include "common/model/case_reader.h"
 #include "coordinator/batch/batch.h"
+#include "coordinator/batch/batch_sizing.h"
 #include "coordinator/batch/case_stream.h"
-#include "coordinator/batch/pace.h"
+#include "coordinator/cluster/daemon_fleet.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/diagnose.h"
 #include "coordinator/commands/evidence_flags.h"
@@ -33,7 +34,7 @@ struct RunFlags : CompileFlags {
   DiagnosisFlags diagnosis;
 };
 
-Fleet::Options FleetFor(const RunFlags& flags, const System& system) {
+Fleet::Options FleetFor(const RunFlags& flags, const Topology& system) {
   Fleet::Options options = flags.FleetOptions();
   // A diagnosis also asks about other evidence.
   if (system.sensing || flags.diagnosis.wanted()) return options;
@@ -106,7 +107,7 @@ void WidenOutputPipe() {
 #endif
 }
 
-absl::Status AnswerMany(const Job& job, const Pace& pace) {
+absl::Status AnswerMany(const Job& job, const BatchSizing& sizing) {
   const Vocabulary& vocabulary = job.catalogue.vocabulary();
   SEPSET_ASSIGN_OR_RETURN(const Cases given, job.flags.evidence.Given(vocabulary));
   SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<CaseReader> reader,
@@ -135,7 +136,8 @@ absl::Status AnswerMany(const Job& job, const Pace& pace) {
     return std::ferror(stdout) == 0 ? absl::OkStatus() : absl::CancelledError();
   };
   SEPSET_RETURN_IF_ERROR(RunCaseStream(
-      {[&] { return reader->Read(pace.batch_cases); }, answer, write, pace.page_cases}, pace.ways));
+      {[&] { return reader->Read(sizing.batch_cases); }, answer, write, sizing.page_cases},
+      sizing.ways));
   job.Warn(reader->Warning());
   if (impossible == 0) return absl::OkStatus();
   return InvalidArgument("the evidence is impossible in {} of {}", impossible.load(),
@@ -154,7 +156,7 @@ absl::Status RunVendors(const RunFlags& flags, const Fleet& fleet, const RootedT
   return absl::OkStatus();
 }
 
-absl::Status CheckOwnership(const RunFlags& flags, const System& system) {
+absl::Status CheckOwnership(const RunFlags& flags, const Topology& system) {
   if (system.local() || (flags.evidence.empty() && flags.queries.empty() && !flags.csv &&
                          !flags.diagnosis.wanted())) {
     return absl::OkStatus();
@@ -168,14 +170,14 @@ absl::Status CheckOwnership(const RunFlags& flags, const System& system) {
 absl::Status Run(const RunFlags& flags) {
   if (flags.json && flags.csv) return InvalidArgument("give --json or --csv, not both");
   SEPSET_RETURN_IF_ERROR(flags.diagnosis.Check());
-  SEPSET_ASSIGN_OR_RETURN(System system, ReadSystem(flags.file));
+  SEPSET_ASSIGN_OR_RETURN(Topology system, ReadSystem(flags.file));
   SEPSET_RETURN_IF_ERROR(CheckOwnership(flags, system));
-  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(system, flags.root));
+  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, RootHypertree(system, flags.root));
   std::optional<ThreadLimit> limit(flags.threads);
   Progress progress;
   progress.Set("starting the agents");
   const Fleet::Options start = FleetFor(flags, system);
-  SEPSET_ASSIGN_OR_RETURN(const auto fleet, Fleet::Start(std::move(system), start));
+  SEPSET_ASSIGN_OR_RETURN(const auto fleet, StartFleet(std::move(system), start));
 
   CompileOptions options = flags.Compilation(CompileOptions::Goal::kEngines, progress);
   if (fleet->owner() != nullptr) options.expected_cases = flags.evidence.ExpectedCases();
@@ -200,9 +202,10 @@ absl::Status Run(const RunFlags& flags) {
   const Job job{flags, catalogue, format, csv, batcher, progress};
   if (flags.evidence.cases.empty() || flags.diagnosis.wanted()) return AnswerOne(job, *fleet, tree);
 
-  const Pace pace = ChoosePace(catalogue.agents(), fleet->in_process(), options.expected_cases);
-  limit.emplace(pace.ways);
-  return AnswerMany(job, pace);
+  const BatchSizing sizing =
+      ChooseBatchSizing(catalogue.agents(), fleet->in_process(), options.expected_cases);
+  limit.emplace(sizing.ways);
+  return AnswerMany(job, sizing);
 }
 
 }  // namespace

@@ -23,13 +23,13 @@ struct SplitFlags {
 };
 
 std::string SubnetsTable(const Sectioning& sectioning) {
-  const System& system = sectioning.system;
+  const Topology& system = sectioning.system;
   Table table({{"agent"}, {"variables", true}, {"linked to"}, {"d-sepset", true}});
   for (size_t agent = 0; agent < system.agents.size(); ++agent) {
     std::vector<std::string> row = {system.agents[agent].name,
                                     std::to_string(sectioning.subnets[agent].variables.size())};
     if (agent > 0) {
-      const System::Link& link = system.links[agent - 1];
+      const Topology::Link& link = system.links[agent - 1];
       row.insert(row.end(), {link.a, std::to_string(link.shared.size())});
     }
     table.AddRow(std::move(row));
@@ -73,8 +73,8 @@ absl::Status Split(const SplitFlags& flags) {
   const Sectioning sectioning = SectionNetwork(network, flags.agents);
   progress.Clear();
 
-  const std::vector<System::Agent>& agents = sectioning.system.agents;
-  for (const System::Agent& agent : agents) {
+  const std::vector<Topology::Agent>& agents = sectioning.system.agents;
+  for (const Topology::Agent& agent : agents) {
     SEPSET_RETURN_IF_ERROR(CheckMayWrite(folder / agent.model, flags.force));
   }
   std::vector<NewFile> files;

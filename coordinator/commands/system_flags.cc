@@ -1,4 +1,5 @@
 #include "coordinator/commands/system_flags.h"
+#include "coordinator/cluster/daemon_fleet.h"
 
 #include <utility>
 
@@ -31,10 +32,10 @@ Fleet::Options SystemFlags::FleetOptions() const {
 }
 
 absl::StatusOr<std::unique_ptr<Fleet>> SystemFlags::Attach(bool must_be_current) const {
-  SEPSET_ASSIGN_OR_RETURN(System system, ReadStandingSystem(file));
+  SEPSET_ASSIGN_OR_RETURN(Topology system, ReadStandingSystem(file));
   Fleet::Options options = FleetOptions();
   options.must_be_current = must_be_current;
-  return Fleet::Attach(std::move(system), options);
+  return AttachFleet(std::move(system), options);
 }
 
 std::vector<Option> CompileFlags::MethodOptions(std::vector<Option> own) {

@@ -2,6 +2,7 @@
 #include "common/base/threads.h"
 #include "common/cli/json.h"
 #include "common/cli/table.h"
+#include "coordinator/cluster/daemon_fleet.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/system_flags.h"
 
@@ -52,9 +53,9 @@ std::string TreesTable(const std::vector<v1::DescribeResponse>& agents) {
 
 absl::Status TriangulateSystem(const TriangulateFlags& flags) {
   const ThreadLimit limit(flags.threads);
-  SEPSET_ASSIGN_OR_RETURN(System system, ReadSystem(flags.file));
-  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, HangHypertree(system, flags.root));
-  SEPSET_ASSIGN_OR_RETURN(const auto fleet, Fleet::Start(std::move(system), flags.FleetOptions()));
+  SEPSET_ASSIGN_OR_RETURN(Topology system, ReadSystem(flags.file));
+  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, RootHypertree(system, flags.root));
+  SEPSET_ASSIGN_OR_RETURN(const auto fleet, StartFleet(std::move(system), flags.FleetOptions()));
   Progress progress;
   SEPSET_ASSIGN_OR_RETURN(
       const Compiled compiled,

@@ -16,11 +16,11 @@ struct UpFlags {
 };
 
 absl::Status Up(const UpFlags& flags) {
-  SEPSET_ASSIGN_OR_RETURN(const System system, ReadStandingSystem(flags.file));
+  SEPSET_ASSIGN_OR_RETURN(const Topology system, ReadStandingSystem(flags.file));
   SEPSET_ASSIGN_OR_RETURN(const std::filesystem::path folder,
                           BringUp(system, flags.file, flags.threads, PrintNote));
   if (flags.json) {
-    const auto addresses = [&](const System::Agent& agent) {
+    const auto addresses = [&](const Topology::Agent& agent) {
       return fmt::format(R"({}: {{"control": {}, "owner": {}}})", JsonString(agent.name),
                          JsonString(AddressIn(folder, agent.name, kControlSocket)),
                          JsonString(AddressIn(folder, agent.name, kOwnerSocket)));

@@ -1,4 +1,3 @@
 sepset_library(drawing
   SOURCES dot.cc graphviz.cc
-  PUBLIC sepset_proto sepset_topology
-  PRIVATE sepset_cli)
+  PUBLIC sepset_proto sepset_topology)

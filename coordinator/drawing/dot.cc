@@ -106,16 +106,16 @@ std::string CliqueTree(const v1::DescribeResponse& agent, const v1::Tree& tree,
 
 }  // namespace
 
-std::string DrawHypertree(const System& system) {
+std::string DrawHypertree(const Topology& system) {
   const AgentGraph graph(system);
   std::string body;
-  for (const System::Agent& agent : system.agents) {
+  for (const Topology::Agent& agent : system.agents) {
     body += fmt::format(R"(  a{} [label="{}", fontsize=14, height=0.5, margin=0.15];)"
                         "\n",
                         graph.Id(agent.name), DotText(agent.name));
   }
   for (size_t i = 0; i < system.links.size(); ++i) {
-    const System::Link& link = system.links[i];
+    const Topology::Link& link = system.links[i];
     if (link.shared.empty()) {
       body += fmt::format("  a{} -- a{};\n", graph.Id(link.a), graph.Id(link.b));
       continue;

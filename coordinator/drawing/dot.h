@@ -9,7 +9,7 @@
 namespace sepset {
 
 // The agents, and a box for the d-sepset on each link.
-std::string DrawHypertree(const System& system);
+std::string DrawHypertree(const Topology& system);
 
 // These take a description with its structure.
 

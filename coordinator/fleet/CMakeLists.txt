@@ -1,5 +1,5 @@
 sepset_library(fleet
   SOURCES commit.cc communicate.cc compile.cc fleet.cc in_process_fleet.cc namesakes.cc
           rooted_tree.cc sensing.cc
-  PUBLIC sepset_rpc sepset_topology
-  PRIVATE sepset_agent sepset_cluster absl::random_random TBB::tbb)
+  PUBLIC sepset_model sepset_rpc sepset_topology
+  PRIVATE sepset_agent absl::random_random)

@@ -36,7 +36,7 @@ absl::StatusOr<uint64_t> NewCompilation(const Fleet& fleet) {
 }
 
 // Each agent is told of its own links alone.
-std::vector<v1::ConfigureRequest> Configurations(const System& system, uint64_t compilation,
+std::vector<v1::ConfigureRequest> Configurations(const Topology& system, uint64_t compilation,
                                                  v1::Method method) {
   std::vector<v1::ConfigureRequest> requests(system.agents.size());
   const AgentGraph graph(system);
@@ -111,7 +111,7 @@ absl::Status FindPrivateCause(const Fleet& fleet, const absl::Status& outcome) {
 
 // A sensor field starts with the agents that are there, and the error names the others.
 absl::Status CompileField(const Fleet& fleet, const CompileOptions& options) {
-  Attendance control(fleet.control());
+  SkipUnreachable control(fleet.control());
   std::vector<absl::Status> absences;
   const auto refusals = [&](const auto& results) {
     std::vector<absl::Status> refused;
@@ -140,7 +140,7 @@ absl::Status CompileField(const Fleet& fleet, const CompileOptions& options) {
   v1::VerifyRequest verify;
   verify.set_compilation(id);
   // An agent that cannot reach a neighbour is not absent itself.
-  Attendance verifying = control;
+  SkipUnreachable verifying = control;
   SEPSET_RETURN_IF_ERROR(refusals(fleet.TryEach<v1::VerifyResponse>(verifying, Same(verify))));
   if (options.goal != Goal::kEngines) return Fleet::Combine(absences);
 

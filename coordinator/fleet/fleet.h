@@ -33,15 +33,9 @@ class Fleet {
     std::function<void(std::string_view agent, Model& model)> adapt_lone_model;
   };
 
-  // Starts throwaway agents for a local system, which end with the fleet, and connects to any
-  // other. A system of one model always runs inside this process.
-  static absl::StatusOr<std::unique_ptr<Fleet>> Start(System system, const Options& options);
-  // Connects to running agents: the vendors' own, or those that `sepset up` started.
-  static absl::StatusOr<std::unique_ptr<Fleet>> Attach(System system, const Options& options);
-
   virtual ~Fleet() = default;
 
-  const System& system() const { return system_; }
+  const Topology& system() const { return system_; }
   int size() const { return static_cast<int>(system_.agents.size()); }
   const std::string& name(int agent) const { return system_.agents[agent].name; }
   virtual bool in_process() const { return false; }
@@ -112,12 +106,12 @@ class Fleet {
   }
 
  protected:
-  Fleet(System system, absl::Duration timeout) : system_(std::move(system)), timeout_(timeout) {}
+  Fleet(Topology system, absl::Duration timeout) : system_(std::move(system)), timeout_(timeout) {}
 
  private:
   absl::Time Deadline() const { return SteadyNow() + timeout_; }
 
-  System system_;
+  Topology system_;
   absl::Duration timeout_;
 };
 

@@ -25,7 +25,7 @@ class ParallelTransport : public MemoryTransport {
 
 class InProcessFleet : public Fleet {
  public:
-  InProcessFleet(System system, absl::Duration timeout)
+  InProcessFleet(Topology system, absl::Duration timeout)
       : Fleet(std::move(system), timeout), members_(size()) {}
 
   absl::Status Load(const Options& options) {
@@ -73,7 +73,7 @@ class InProcessFleet : public Fleet {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Fleet>> StartInProcess(System system,
+absl::StatusOr<std::unique_ptr<Fleet>> StartInProcess(Topology system,
                                                       const Fleet::Options& options) {
   auto fleet = std::make_unique<InProcessFleet>(std::move(system), options.timeout);
   SEPSET_RETURN_IF_ERROR(fleet->Load(options));

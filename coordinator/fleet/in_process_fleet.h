@@ -8,6 +8,7 @@
 namespace sepset {
 
 // `system` must be local.
-absl::StatusOr<std::unique_ptr<Fleet>> StartInProcess(System system, const Fleet::Options& options);
+absl::StatusOr<std::unique_ptr<Fleet>> StartInProcess(Topology system,
+                                                      const Fleet::Options& options);
 
 }  // namespace sepset

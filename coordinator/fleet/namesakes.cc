@@ -30,7 +30,7 @@ bool SameStates(const Described& a, const Described& b) {
          std::set(b.states().begin(), b.states().end());
 }
 
-absl::Status CheckUnsharedOwners(const System& system, Descriptions agents) {
+absl::Status CheckUnsharedOwners(const Topology& system, Descriptions agents) {
   if (system.unshared_owners.empty()) return absl::OkStatus();
   const AgentGraph graph(system);
   for (const auto& [owner, name] : system.unshared_owners) {
@@ -46,7 +46,7 @@ absl::Status CheckUnsharedOwners(const System& system, Descriptions agents) {
 }
 
 // The copies of one name, of which those that links share are one variable.
-absl::Status CheckHolders(const System& system, const std::vector<Holder>& holders) {
+absl::Status CheckHolders(const Topology& system, const std::vector<Holder>& holders) {
   std::vector<Holder> real;
   std::ranges::copy_if(holders, std::back_inserter(real),
                        [](const Holder& holder) { return !holder.variable->uniform(); });
@@ -69,14 +69,14 @@ absl::Status CheckHolders(const System& system, const std::vector<Holder>& holde
   return absl::OkStatus();
 }
 
-std::vector<std::string> NamesakesOnLinks(const System& system, Descriptions agents) {
+std::vector<std::string> NamesakesOnLinks(const Topology& system, Descriptions agents) {
   std::vector<absl::flat_hash_set<std::string_view>> names(agents.size());
   for (size_t agent = 0; agent < agents.size(); ++agent) {
     for (const auto& variable : agents[agent].variables()) names[agent].insert(variable.name());
   }
   std::vector<std::string> notes;
   const AgentGraph graph(system);
-  for (const System::Link& link : system.links) {
+  for (const Topology::Link& link : system.links) {
     const auto [fewer, more] = std::minmax({graph.Id(link.a), graph.Id(link.b)}, [&](int a, int b) {
       return names[a].size() < names[b].size();
     });
@@ -93,7 +93,7 @@ std::vector<std::string> NamesakesOnLinks(const System& system, Descriptions age
 }
 
 // Stations often give their sensors the same names, and those have no children.
-std::vector<std::string> HiddenNamesakes(const System& system, Descriptions agents) {
+std::vector<std::string> HiddenNamesakes(const Topology& system, Descriptions agents) {
   std::map<std::string_view, std::vector<std::string_view>> stations;
   for (const v1::DescribeResponse& agent : agents) {
     for (const Described& variable : agent.variables()) {
@@ -115,10 +115,10 @@ std::vector<std::string> HiddenNamesakes(const System& system, Descriptions agen
 
 }  // namespace
 
-absl::Status CheckLocalPlaceholders(const System& system, Descriptions agents) {
+absl::Status CheckLocalPlaceholders(const Topology& system, Descriptions agents) {
   SEPSET_RETURN_IF_ERROR(CheckUnsharedOwners(system, agents));
   absl::flat_hash_set<std::pair<std::string_view, std::string_view>> shared;
-  for (const System::Link& link : system.links) {
+  for (const Topology::Link& link : system.links) {
     for (const std::string& name : link.shared) shared.insert({{link.a, name}, {link.b, name}});
   }
   absl::flat_hash_map<std::string_view, std::vector<Holder>> holders;
@@ -144,7 +144,7 @@ absl::Status CheckLocalPlaceholders(const System& system, Descriptions agents) {
   return absl::OkStatus();
 }
 
-std::vector<std::string> DoubtfulNamesakes(const System& system, Descriptions agents) {
+std::vector<std::string> SuspectNamesakes(const Topology& system, Descriptions agents) {
   return system.sensing ? HiddenNamesakes(system, agents) : NamesakesOnLinks(system, agents);
 }
 

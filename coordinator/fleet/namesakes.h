@@ -16,12 +16,12 @@ namespace sepset {
 
 // Fails if a uniform placeholder would count while a namesake with the same states has a real
 // table, unless `owners` says that it should. Also fails if `owners` names no variable.
-absl::Status CheckLocalPlaceholders(const System& system,
+absl::Status CheckLocalPlaceholders(const Topology& system,
                                     std::span<const v1::DescribeResponse> agents);
 
 // A sentence for each namesake that is more likely to be one variable: on a link, one that both
 // ends have; in a sensor field, a hidden one.
-std::vector<std::string> DoubtfulNamesakes(const System& system,
-                                           std::span<const v1::DescribeResponse> agents);
+std::vector<std::string> SuspectNamesakes(const Topology& system,
+                                          std::span<const v1::DescribeResponse> agents);
 
 }  // namespace sepset

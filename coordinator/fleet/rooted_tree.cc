@@ -5,7 +5,7 @@
 namespace sepset {
 namespace {
 
-RootedTree Hang(const AgentGraph& graph, int root) {
+RootedTree RootAt(const AgentGraph& graph, int root) {
   RootedTree tree{.order = {root}, .parent = std::vector<int>(graph.size(), -1)};
   for (size_t next = 0; next < tree.order.size(); ++next) {
     const int agent = tree.order[next];
@@ -20,7 +20,7 @@ RootedTree Hang(const AgentGraph& graph, int root) {
 
 // The middle of a longest path, whose one end is the agent farthest from any other.
 int Centre(const AgentGraph& graph) {
-  const RootedTree tree = Hang(graph, Hang(graph, 0).order.back());
+  const RootedTree tree = RootAt(graph, RootAt(graph, 0).order.back());
   std::vector<int> path;
   for (int agent = tree.order.back(); agent >= 0; agent = tree.parent[agent]) path.push_back(agent);
   return path[(path.size() - 1) / 2];
@@ -28,11 +28,11 @@ int Centre(const AgentGraph& graph) {
 
 }  // namespace
 
-absl::StatusOr<RootedTree> HangHypertree(const System& system, std::string_view root) {
+absl::StatusOr<RootedTree> RootHypertree(const Topology& system, std::string_view root) {
   const AgentGraph graph(system);
-  if (root.empty()) return Hang(graph, Centre(graph));
+  if (root.empty()) return RootAt(graph, Centre(graph));
   SEPSET_ASSIGN_OR_RETURN(const int agent, graph.Find(root));
-  return Hang(graph, agent);
+  return RootAt(graph, agent);
 }
 
 }  // namespace sepset

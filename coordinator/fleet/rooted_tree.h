@@ -16,6 +16,6 @@ struct RootedTree {
 };
 
 // Without a `root` it takes a centre, from which messages have the shortest way to go.
-absl::StatusOr<RootedTree> HangHypertree(const System& system, std::string_view root = {});
+absl::StatusOr<RootedTree> RootHypertree(const Topology& system, std::string_view root = {});
 
 }  // namespace sepset

@@ -13,9 +13,9 @@ namespace {
 // The agents in name order, as messages list them.
 class Roster {
  public:
-  explicit Roster(const System& system) : places_(system.agents.size()) {
+  explicit Roster(const Topology& system) : places_(system.agents.size()) {
     std::map<std::string_view, int> by_name;
-    for (const System::Agent& agent : system.agents) by_name.emplace(agent.name, by_name.size());
+    for (const Topology::Agent& agent : system.agents) by_name.emplace(agent.name, by_name.size());
     int place = 0;
     for (const auto& [name, agent] : by_name) {
       (names_ += place == 0 ? "" : " ") += name;
@@ -40,15 +40,15 @@ class Roster {
   std::vector<int> places_;
 };
 
-v1::Sensing SettingsOf(const System& system, const std::string& agent) {
-  const System::Sensing& sensing = *system.sensing;
+v1::Sensing SettingsOf(const Topology& system, const std::string& agent) {
+  const Topology::Sensing& sensing = *system.sensing;
   const auto found = sensing.roles.find(agent);
-  const auto role = found == sensing.roles.end() ? System::Sensing::Role() : found->second;
+  const auto role = found == sensing.roles.end() ? Topology::Sensing::Role() : found->second;
   v1::Sensing settings;
   settings.mutable_events()->Assign(sensing.events.begin(), sensing.events.end());
   for (const std::string& event : role.decides.value_or(sensing.events))
     settings.add_decides(event);
-  const System::Sensing::SendPolicy policy = role.send.value_or(sensing.send);
+  const Topology::Sensing::SendPolicy policy = role.send.value_or(sensing.send);
   settings.set_threshold(policy.threshold);
   settings.set_messages_per_second(policy.messages_per_second);
   settings.set_bytes_per_second(policy.bytes_per_second);
@@ -76,7 +76,7 @@ void Sweep(const Fleet& fleet, Transport& control, const RootedTree& tree, const
 
 }  // namespace
 
-absl::Status AddSensing(const System& system, std::vector<v1::ConfigureRequest>& configurations) {
+absl::Status AddSensing(const Topology& system, std::vector<v1::ConfigureRequest>& configurations) {
   SEPSET_ASSIGN_OR_RETURN(const std::vector<Flow> flows, PlanFlows(system));
   const Roster roster(system);
   std::map<std::string_view, v1::Sensing*> by_name;
@@ -111,7 +111,7 @@ absl::Status AddSensing(const System& system, std::vector<v1::ConfigureRequest>&
 // A message may make work for an agent that has already answered in its round. So all is quiet only
 // when a whole round has passed in which no agent's count of messages rose.
 absl::StatusOr<EvidenceTrouble> Settle(const Fleet& fleet, const RootedTree& tree, uint64_t batch) {
-  Attendance control(fleet.control());
+  SkipUnreachable control(fleet.control());
   v1::CommunicateRequest request;
   request.set_batch(batch);
   std::vector<absl::Status> failures;
@@ -154,7 +154,7 @@ absl::StatusOr<EvidenceTrouble> Settle(const Fleet& fleet, const RootedTree& tre
                      MessageOf(status));
 }
 
-void Attendance::CallAll(std::span<Call> calls, absl::Time deadline) {
+void SkipUnreachable::CallAll(std::span<Call> calls, absl::Time deadline) {
   std::vector<Call> made;
   std::ranges::copy_if(calls, std::back_inserter(made),
                        [&](const Call& call) { return !absent_.contains(call.agent); });

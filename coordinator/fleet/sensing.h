@@ -13,16 +13,16 @@
 namespace sepset {
 
 // Adds each agent's events, filters and send policy to its configuration.
-absl::Status AddSensing(const System& system, std::vector<v1::ConfigureRequest>& configurations);
+absl::Status AddSensing(const Topology& system, std::vector<v1::ConfigureRequest>& configurations);
 
 // Has every agent send what is pending, until nothing is. For the live readings, batch 0, it also
 // stops once all that was known at the start has had time to spread.
 absl::StatusOr<EvidenceTrouble> Settle(const Fleet& fleet, const RootedTree& tree, uint64_t batch);
 
 // Stands in for a transport, and does not wait again for an agent that it has failed to reach.
-class Attendance : public Transport {
+class SkipUnreachable : public Transport {
  public:
-  explicit Attendance(Transport& transport) : transport_(transport) {}
+  explicit SkipUnreachable(Transport& transport) : transport_(transport) {}
 
   // Not thread-safe.
   void CallAll(std::span<Call> calls, absl::Time deadline) override;

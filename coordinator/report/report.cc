@@ -43,7 +43,7 @@ std::string Section(std::string_view id, std::string_view heading, std::string_v
   return fmt::format("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", id, heading, body);
 }
 
-absl::StatusOr<std::string> TopologySection(const System& system) {
+absl::StatusOr<std::string> TopologySection(const Topology& system) {
   if (system.links.empty()) {
     return Section("topology", "Topology",
                    fmt::format("<p>One agent, {}.</p>", Html(system.agents.front().name)));
@@ -57,7 +57,7 @@ absl::StatusOr<std::string> TopologySection(const System& system) {
     }
   }
   std::string rows;
-  for (const System::Link& link : system.links) {
+  for (const Topology::Link& link : system.links) {
     rows +=
         fmt::format("<tr><th>{} – {}<td>{}\n", Html(link.a), Html(link.b), HtmlList(link.shared));
   }

@@ -18,7 +18,7 @@ struct Report {
   };
 
   std::string title;
-  const System& system;
+  const Topology& system;
   const Vocabulary& vocabulary;
   const Cases& evidence;  // One case.
   std::vector<VariableId> variables;

@@ -23,8 +23,8 @@ class GrahamReduction {
     }
   }
 
-  absl::StatusOr<std::vector<System::Link>> Run() && {
-    std::vector<System::Link> links;
+  absl::StatusOr<std::vector<Topology::Link>> Run() && {
+    std::vector<Topology::Link> links;
     // Only the loss of a child can let an agent become a leaf, so no other is tried again.
     for (std::set<int> due = left_; !due.empty();) {
       std::set<int> later;
@@ -88,7 +88,7 @@ class GrahamReduction {
 
 }  // namespace
 
-absl::StatusOr<std::vector<System::Link>> ProposeLinks(const std::vector<Holding>& holdings) {
+absl::StatusOr<std::vector<Topology::Link>> ProposeLinks(const std::vector<Holding>& holdings) {
   return GrahamReduction(holdings).Run();
 }
 

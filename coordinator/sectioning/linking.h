@@ -16,6 +16,6 @@ struct Holding {
 
 // Links that form a tree and carry each name between all its holders. If no such tree exists, the
 // error shows the agents and variables that stand in the way.
-absl::StatusOr<std::vector<System::Link>> ProposeLinks(const std::vector<Holding>& holdings);
+absl::StatusOr<std::vector<Topology::Link>> ProposeLinks(const std::vector<Holding>& holdings);
 
 }  // namespace sepset

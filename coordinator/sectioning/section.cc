@@ -48,7 +48,7 @@ Model SubnetOf(const Model& network, const std::vector<VariableId>& members, Own
 
 }  // namespace
 
-System::Agent PartAgent(int part) {
+Topology::Agent PartAgent(int part) {
   const std::string name = "part" + std::to_string(part + 1);
   return {.name = name, .model = name + ".bif"};
 }
@@ -66,7 +66,7 @@ Sectioning SectionNetwork(const Model& network, int agents) {
     std::ranges::copy(tree.cliques[clique].nodes, std::back_inserter(members[part_of[clique]]));
   }
   Sectioning sectioning;
-  System& system = sectioning.system;
+  Topology& system = sectioning.system;
   for (int part = 0; part < parts.size(); ++part) {
     std::vector<VariableId>& held = members[part];
     std::ranges::copy(parts[part].d_sepset, std::back_inserter(held));
@@ -77,7 +77,7 @@ Sectioning SectionNetwork(const Model& network, int agents) {
 
     system.agents.push_back(PartAgent(part));
     if (part == 0) continue;
-    System::Link link{system.agents[parts[part].parent].name, system.agents[part].name};
+    Topology::Link link{system.agents[parts[part].parent].name, system.agents[part].name};
     for (const Node node : parts[part].d_sepset)
       link.shared.push_back(network.variables[node].name);
     std::ranges::sort(link.shared);

@@ -9,7 +9,7 @@
 namespace sepset {
 
 struct Sectioning {
-  System system;               // Of the agents part1, part2, ..., with the models part1.bif, ...
+  Topology system;             // Of the agents part1, part2, ..., with the models part1.bif, ...
   std::vector<Model> subnets;  // By agent.
 };
 
@@ -19,6 +19,6 @@ struct Sectioning {
 Sectioning SectionNetwork(const Model& network, int agents);
 
 // The agent of the subnet with this index, from 0.
-System::Agent PartAgent(int part);
+Topology::Agent PartAgent(int part);
 
 }  // namespace sepset

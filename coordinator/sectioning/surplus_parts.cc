@@ -19,7 +19,7 @@ bool HoldsText(const fs::path& file, const std::string& text) {
 
 // 0 unless the system file is to the letter as `split` writes one.
 size_t CountEarlierParts(const fs::path& system_file) {
-  absl::StatusOr<System> system = ReadSystem(system_file);
+  absl::StatusOr<Topology> system = ReadSystem(system_file);
   if (!system.ok()) return 0;
   for (size_t part = 0; part < system->agents.size(); ++part)
     system->agents[part] = PartAgent(part);

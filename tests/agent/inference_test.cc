@@ -197,7 +197,7 @@ TEST(Inference, AnswersBatchesApartFromTheLiveEvidence) {
       named.EndCase();
       numbered.EndCase();
     }
-    const RootedTree tree = Value(HangHypertree(simulation.system()));
+    const RootedTree tree = Value(RootHypertree(simulation.system()));
     const Catalogue::Selection all = Value(catalogue.Select({}));
     const BatchAnswers answers =
         Value(Batcher(simulation, tree, catalogue, all, true).Answer(named));

@@ -42,7 +42,7 @@ void Vendors::Add(const std::string& name, Model model) {
 }
 
 void Vendors::Link(int a, int b) {
-  System::Link link{system.agents[a].name, system.agents[b].name};
+  Topology::Link link{system.agents[a].name, system.agents[b].name};
   for (const Variable& variable : models[a].variables) {
     if (std::ranges::count(models[b].variables, variable.name, &Variable::name) > 0) {
       link.shared.push_back(variable.name);
@@ -89,7 +89,7 @@ absl::Status Simulation::CallAs(const std::string& from, int agent, const Messag
 }
 
 RootedTree Simulation::Tree(int root) const {
-  return Value(HangHypertree(system(), root < 0 ? "" : name(root)));
+  return Value(RootHypertree(system(), root < 0 ? "" : name(root)));
 }
 
 absl::StatusOr<Compiled> Simulation::Compile(const CompileOptions& options, int root) const {

@@ -16,7 +16,7 @@ namespace sepset::testing {
 
 // A system together with each agent's model.
 struct Vendors {
-  System system;
+  Topology system;
   std::vector<Model> models;
 
   void Add(const std::string& name, Model model);

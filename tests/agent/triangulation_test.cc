@@ -75,7 +75,7 @@ void ExpectRequirements(const Vendors& vendors, const Triangulated& result) {
     all.insert(edges.begin(), edges.end());
   }
   EXPECT_TRUE(Eliminable(all, {})) << "the union is not chordal";
-  for (const System::Link& link : vendors.system.links) {
+  for (const Topology::Link& link : vendors.system.links) {
     SCOPED_TRACE(link.a + " and " + link.b);
     EXPECT_TRUE(Eliminable(result.edges.at(link.a), link.shared));
     EXPECT_TRUE(Eliminable(result.edges.at(link.b), link.shared));

@@ -93,22 +93,22 @@ TEST(Sectioning, DealsOutTheChildrenOfAHub) {
   EXPECT_EQ(SectionNetwork(network, 50).subnets.size(), 20);
 }
 
-System::Link LinkOnCommonNames(const Holding& a, const Holding& b) {
-  System::Link link{a.agent, b.agent};
+Topology::Link LinkOnCommonNames(const Holding& a, const Holding& b) {
+  Topology::Link link{a.agent, b.agent};
   std::ranges::set_intersection(a.variables, b.variables, std::back_inserter(link.shared));
   return link;
 }
 
 // Whether the links form a hypertree in which every name reaches all its holders.
-bool Joins(const std::vector<Holding>& holdings, const std::vector<System::Link>& links) {
-  System system{.links = links};
+bool Joins(const std::vector<Holding>& holdings, const std::vector<Topology::Link>& links) {
+  Topology system{.links = links};
   std::multiset<std::string> held;
   std::multiset<std::string> carried;
   for (const Holding& holding : holdings) {
     system.agents.push_back({.name = holding.agent});
     held.insert(holding.variables.begin(), holding.variables.end());
   }
-  for (const System::Link& link : links) carried.insert(link.shared.begin(), link.shared.end());
+  for (const Topology::Link& link : links) carried.insert(link.shared.begin(), link.shared.end());
   return CheckHypertree(system).ok() && std::ranges::all_of(held, [&](const std::string& name) {
            return carried.count(name) + 1 == held.count(name);
          });
@@ -128,7 +128,7 @@ TEST(Linking, FindsAHypertreeExactlyWhenTryingEveryTreeDoes) {
     }
     bool exists = false;
     for (int parents = 0; parents < kAgents * kAgents * kAgents; ++parents) {
-      std::vector<System::Link> links;
+      std::vector<Topology::Link> links;
       for (int agent = 1, rest = parents; agent < kAgents; ++agent, rest /= kAgents) {
         links.push_back(LinkOnCommonNames(holdings[agent], holdings[rest % kAgents]));
       }

@@ -4,4 +4,4 @@ sepset_test(cli
 
 sepset_test(daemon
   SOURCES audit_test.cc
-  LIBRARIES sepset_audit_text)
+  LIBRARIES sepset_audit)

@@ -1,4 +1,4 @@
-#include "agent/daemon/audit.h"
+#include "agent/audit/audit.h"
 
 #include <algorithm>
 #include <array>
@@ -7,8 +7,8 @@
 #include <fstream>
 #include <random>
 
-#include "agent/cli/audit_text.h"
-#include "agent/daemon/audit_labels.h"
+#include "agent/audit/audit_labels.h"
+#include "agent/audit/audit_text.h"
 #include "sepset/v1/peer.pb.h"
 #include "tests/support/status.h"
 

@@ -148,7 +148,7 @@ class Run {
 
   void PlayBatch() const {
     const Catalogue catalogue(testing::Value(DescribeAgents(system_)));
-    const RootedTree tree = testing::Value(HangHypertree(system_.system()));
+    const RootedTree tree = testing::Value(RootHypertree(system_.system()));
     const VariableId last = static_cast<VariableId>(catalogue.vocabulary().entries().size()) - 1;
     const Cases cases{.findings = {{last, 0}, {last, 1}}, .ends = {0, 1, 2}};
     Batcher batcher(system_, tree, catalogue, testing::Value(catalogue.Select({})), true);
@@ -220,8 +220,8 @@ class Run {
   }
 
   int IndexOf(const std::string& agent) const {
-    const std::vector<System::Agent>& agents = system_.system().agents;
-    return std::ranges::find(agents, agent, &System::Agent::name) - agents.begin();
+    const std::vector<Topology::Agent>& agents = system_.system().agents;
+    return std::ranges::find(agents, agent, &Topology::Agent::name) - agents.begin();
   }
 
   const Baseline& baseline_;
@@ -234,7 +234,7 @@ class Run {
 // Marks the private variables' names, and returns every name.
 Words MarkAndListNames(Vendors& vendors) {
   std::set<std::string> shared;
-  for (const System::Link& link : vendors.system.links) {
+  for (const Topology::Link& link : vendors.system.links) {
     shared.insert(link.shared.begin(), link.shared.end());
   }
   if (const auto& sensing = vendors.system.sensing) {

@@ -1,6 +1,6 @@
 // The system file, an agent's config, and addresses. What is read must survive being saved.
 
-#include "agent/daemon/config.h"
+#include "agent/config/config.h"
 #include "common/base/address.h"
 #include "common/topology/system.h"
 #include "tests/fuzz/support.h"
@@ -10,11 +10,11 @@ namespace {
 
 void CheckSystem(std::string_view bytes) {
   const std::filesystem::path file = AsFile("system.yaml", bytes);
-  const absl::StatusOr<System> system = ReadSystem(file);
+  const absl::StatusOr<Topology> system = ReadSystem(file);
   if (!system.ok()) return RequireLocated(system.status(), file);
   Require(system->sensing || system->links.size() + 1 == system->agents.size());
   if (system->sensing || !system->local()) return;
-  const absl::StatusOr<System> again = ReadSystem(AsFile("system.yaml", ToYaml(*system)));
+  const absl::StatusOr<Topology> again = ReadSystem(AsFile("system.yaml", ToYaml(*system)));
   Require(again.ok(), MessageOf(again.status()));
   Require(again->agents == system->agents && again->links == system->links, ToYaml(*system));
 }

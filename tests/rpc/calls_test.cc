@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/base/clock.h"
-#include "common/rpc/health.pb.h"
+#include "common/grpc/health.pb.h"
 #include "echo.pb.h"
 #include "tests/rpc/fixture.h"
 

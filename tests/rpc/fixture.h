@@ -9,8 +9,8 @@
 #include <string>
 
 #include "common/base/clock.h"
-#include "common/rpc/grpc_server.h"
-#include "common/rpc/grpc_transport.h"
+#include "common/grpc/grpc_server.h"
+#include "common/grpc/grpc_transport.h"
 #include "sepset/v1/control.pb.h"
 #include "sepset/v1/owner.pb.h"
 #include "sepset/v1/peer.pb.h"

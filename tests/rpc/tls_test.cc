@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "common/rpc/authenticator.h"
+#include "common/grpc/authenticator.h"
 #include "tests/rpc/fixture.h"
 
 namespace sepset::testing {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "common/base/address.h"
-#include "common/rpc/health.pb.h"
-#include "common/rpc/unix_socket.h"
+#include "common/grpc/health.pb.h"
+#include "common/grpc/unix_socket.h"
 #include "tests/rpc/fixture.h"
 
 namespace sepset::testing {

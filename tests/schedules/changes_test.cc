@@ -164,8 +164,8 @@ class Placeholders : public ::testing::Test {
     return vendors;
   }
 
-  static void GiveAddresses(System& system) {
-    for (System::Agent& agent : system.agents) agent.address = "unix:" + agent.name;
+  static void GiveAddresses(Topology& system) {
+    for (Topology::Agent& agent : system.agents) agent.address = "unix:" + agent.name;
   }
 };
 

@@ -77,7 +77,7 @@ namespace {
 
 class PlantFleet : public Fleet {
  public:
-  PlantFleet(System system, std::unique_ptr<Transport> control)
+  PlantFleet(Topology system, std::unique_ptr<Transport> control)
       : Fleet(std::move(system), absl::Hours(1)), control_(std::move(control)) {}
 
   Transport& control() const override { return *control_; }
@@ -183,7 +183,7 @@ void Plant::RunQuietly() {
   }
 }
 
-std::unique_ptr<Fleet> Plant::Coordinator(const System& system) {
+std::unique_ptr<Fleet> Plant::Coordinator(const Topology& system) {
   return std::make_unique<PlantFleet>(
       system, std::make_unique<Wire>(*this, Caller{Caller::Role::kCoordinator}));
 }

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/memory_store.h"
+#include "agent/base/memory_store.h"
 #include "tests/agent/simulation.h"
 #include "tests/support/fake_clock.h"
 
@@ -67,7 +67,7 @@ class Plant {
   // All of that for everyone, for as many seconds as news needs to go round.
   void RunQuietly();
 
-  std::unique_ptr<Fleet> Coordinator(const System& system);
+  std::unique_ptr<Fleet> Coordinator(const Topology& system);
   // Outside the network.
   absl::Status Deliver(const Envelope& envelope, Message* response);
 

@@ -31,7 +31,7 @@ bool HasRealTable(const Model& model, const std::string& name) {
 
 }  // namespace
 
-Referee::Referee(Plant& plant, const System& system, Model core)
+Referee::Referee(Plant& plant, const Topology& system, Model core)
     : plant_(plant),
       system_(system),
       core_(std::move(core)),

@@ -16,7 +16,7 @@ class Referee {
  public:
   // `core` has the variables whose posteriors are judged: the events with their prior, or a network
   // that the agents share out. Each agent's other variables are its own.
-  Referee(Plant& plant, const System& system, Model core);
+  Referee(Plant& plant, const Topology& system, Model core);
 
   // From now on the agent has this evidence, its machine's model, and its machine's date.
   void Note(int agent, const Observed& evidence);
@@ -56,7 +56,7 @@ class Referee {
                   size_t agent, const std::vector<double>& weights) const;
 
   Plant& plant_;
-  const System system_;
+  const Topology system_;
   const Model core_;
   std::vector<std::vector<int>> joint_states_;  // Of the core: a state for each variable.
   std::vector<double> prior_;                   // Ones, unless the core is a field's events.

@@ -19,7 +19,7 @@ constexpr int kMaxNestedSteps = 2;
 struct Scene {
   Vendors vendors;
   Model core;
-  std::vector<System> systems;  // That the coordinator may compile.
+  std::vector<Topology> systems;  // That the coordinator may compile.
 };
 
 // Each model ends in a private sensor, which its vendor may edit.
@@ -177,18 +177,18 @@ class Schedule {
     Restart(agent);
   }
 
-  absl::Status Compile(const System& system) {
+  absl::Status Compile(const Topology& system) {
     ++compilations_;
     const CompileOptions options{.method = sensing() || OneIn(2) ? v1::METHOD_MINIMAL
                                                                  : v1::METHOD_PUBLISHED};
     return CompileSystem(*plant_.Coordinator(system),
-                         Value(HangHypertree(system, plant_.name(AnyAgent()))), options)
+                         Value(RootHypertree(system, plant_.name(AnyAgent()))), options)
         .status();
   }
 
-  absl::Status Communicate(const System& system) {
+  absl::Status Communicate(const Topology& system) {
     return CommunicateLive(*plant_.Coordinator(system),
-                           Value(HangHypertree(system, plant_.name(AnyAgent()))), OneIn(4))
+                           Value(RootHypertree(system, plant_.name(AnyAgent()))), OneIn(4))
         .status();
   }
 
@@ -199,7 +199,7 @@ class Schedule {
     }
     compiling_ = true;
     all_built_ = false;
-    const System& system = scene_.systems[random_() % scene_.systems.size()];
+    const Topology& system = scene_.systems[random_() % scene_.systems.size()];
     const absl::Status status = Compile(system);
     compiling_ = coordinator_dead_ = false;
     // A field goes on without the stations that were away, and they need compiling later.

@@ -13,19 +13,19 @@ Vendors SmallVendors(Mode mode) {
   vendors.system.links = {{"a", "b", {"x"}}, {"b", "c", {"x"}}};
   if (mode == Mode::kSensing) {
     vendors.system.sensing = {.events = {"x"}};
-    for (System::Link& link : vendors.system.links) link.shared.clear();
+    for (Topology::Link& link : vendors.system.links) link.shared.clear();
   }
   return vendors;
 }
 
 absl::Status SmallPlant::Compile() {
-  return CompileSystem(*Coordinator(system), Value(HangHypertree(system, system.agents[0].name)),
+  return CompileSystem(*Coordinator(system), Value(RootHypertree(system, system.agents[0].name)),
                        {})
       .status();
 }
 
 absl::StatusOr<EvidenceTrouble> SmallPlant::Communicate(bool explain) {
-  return CommunicateLive(*Coordinator(system), Value(HangHypertree(system)), explain);
+  return CommunicateLive(*Coordinator(system), Value(RootHypertree(system)), explain);
 }
 
 std::vector<std::string> SmallPlant::Stale(int agent) {

@@ -34,7 +34,7 @@ class SmallPlant : public Plant {
   std::vector<std::string> Stale(int agent);
   v1::DescribeResponse Describe(int agent);
 
-  System system;
+  Topology system;
 };
 
 // Has compiled and communicated, with vendors that do not consent to `log_evidence`.

@@ -7,7 +7,7 @@
 namespace sepset::testing {
 namespace {
 
-using Forward = System::Sensing::Forward;
+using Forward = Topology::Sensing::Forward;
 
 // --gtest_random_seed=N tries other cases.
 std::mt19937 Seeded(int seed) { return std::mt19937(seed + 1000 * GTEST_FLAG_GET(random_seed)); }
@@ -184,7 +184,7 @@ TEST(SensingProperty, DataFindsAnotherWayWhenLinksBreakForGood) {
 }
 
 // Each agent passes on, over each link of the tree, what lies behind it. Chords carry nothing new.
-void FilterAlongTree(const Pairs& tree, System& system) {
+void FilterAlongTree(const Pairs& tree, Topology& system) {
   const std::function<void(int, int, int)> spread = [&](int source, int from, int at) {
     for (const auto& [a, b] : tree) {
       const int next = a == at ? b : b == at ? a : from;
@@ -248,7 +248,7 @@ TEST(SensingProperty, TheCoordinatorWaitsForAllDataAndBatchesExplainIt) {
     for (int agent = 0; agent < agents; ++agent)
       ExpectCurrent(field, agent, Everyone(agents), true);
 
-    const RootedTree tree = Value(HangHypertree(field.system()));
+    const RootedTree tree = Value(RootHypertree(field.system()));
     Batcher batcher(field, tree, catalogue, Value(catalogue.Select({})), /*explain=*/true);
     const BatchAnswers answers = Value(batcher.Answer(cases));
     const std::optional<CaseAnswer> answer = answers.Case(index);

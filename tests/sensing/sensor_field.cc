@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "agent/memory_store.h"
+#include "agent/base/memory_store.h"
 #include "common/model/moral_graph.h"
 #include "common/rpc/timestamp.h"
 
@@ -45,7 +45,7 @@ std::vector<VariableId> FirstVariables(int count) {
 
 Vendors FieldOf(std::vector<Model> models, int events, const Pairs& links) {
   Vendors vendors;
-  vendors.system.sensing = System::Sensing();
+  vendors.system.sensing = Topology::Sensing();
   for (int event = 0; event < events; ++event) {
     vendors.system.sensing->events.push_back(models[0].variables[event].name);
   }
@@ -85,7 +85,7 @@ Pairs RandomLinks(int agents, int chords, std::mt19937& random) {
 
 SensorField::SensorField(const Vendors& vendors)
     : Simulation(vendors), models_(vendors.models), history_(size(), {{absl::InfinitePast(), {}}}) {
-  for (const System::Link& link : system().links) {
+  for (const Topology::Link& link : system().links) {
     ways_.emplace_back(Index(link.a), Index(link.b));
     ways_.emplace_back(Index(link.b), Index(link.a));
   }

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "agent/store.h"
+#include "agent/base/store.h"
 #include "common/engine/belief.h"
 #include "tests/agent/simulation.h"
 #include "tests/support/enumeration.h"

@@ -118,8 +118,8 @@ TEST(Station, AThresholdHoldsBackSmallChangesAndSaysSo) {
 }
 
 TEST(Station, ABudgetSpacesMessagesOutAndLosesNothing) {
-  for (const System::Sensing::SendPolicy policy :
-       {System::Sensing::SendPolicy{.messages_per_second = 0.5}, {.bytes_per_second = 30}}) {
+  for (const Topology::Sensing::SendPolicy policy :
+       {Topology::Sensing::SendPolicy{.messages_per_second = 0.5}, {.bytes_per_second = 30}}) {
     Vendors vendors = Detectors(2, {{0, 1}});
     vendors.system.sensing->send = policy;
     SensorField field(vendors);

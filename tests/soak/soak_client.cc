@@ -21,7 +21,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
-#include "common/rpc/grpc_transport.h"
+#include "common/grpc/grpc_transport.h"
 #include "sepset/v1/owner.pb.h"
 
 namespace sepset {

@@ -1,4 +1,4 @@
 sepset_test(threads
-  SOURCES threads_test.cc ../sensing/sensor_field.cc
-  LIBRARIES sepset_simulation)
+  SOURCES threads_test.cc
+  LIBRARIES sepset_sensor_field)
 target_compile_definitions(threads_test PRIVATE EXAMPLES="${PROJECT_SOURCE_DIR}/examples")

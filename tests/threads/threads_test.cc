@@ -6,7 +6,7 @@
 #include <map>
 #include <thread>
 
-#include "agent/memory_store.h"
+#include "agent/base/memory_store.h"
 #include "coordinator/batch/batch.h"
 #include "coordinator/fleet/in_process_fleet.h"
 #include "tests/agent/random_systems.h"
@@ -71,7 +71,7 @@ class Crowd {
       jobs.emplace_back([=](auto&) { check(daemon->Publish(absl::InfiniteFuture())); });
       jobs.emplace_back([=](auto&) { check(daemon->Maintain(absl::InfiniteFuture())); });
     }
-    for (const System::Link& link : simulation_.system().links) {
+    for (const Topology::Link& link : simulation_.system().links) {
       if (!simulation_.system().sensing) break;
       for (const auto& way : {std::pair(link.a, link.b), std::pair(link.b, link.a)}) {
         jobs.emplace_back([way, this](auto&) {
@@ -195,7 +195,7 @@ TEST(Threads, BatchesSideBySideAnswerAsEachDoesAlone) {
   for (const char* file : {EXAMPLES "/circuit/system.yaml", EXAMPLES "/sensor-field/system.yaml"}) {
     SCOPED_TRACE(file);
     const auto fleet = Value(StartInProcess(Value(ReadSystem(file)), {.timeout = absl::Hours(1)}));
-    const RootedTree tree = Value(HangHypertree(fleet->system()));
+    const RootedTree tree = Value(RootHypertree(fleet->system()));
     ASSERT_OK(CompileSystem(*fleet, tree, {.expected_cases = 100}));
     const Catalogue catalogue(Value(DescribeAgents(*fleet)));
     Batcher batcher(*fleet, tree, catalogue, Value(catalogue.Select({})), /*explain=*/true);

@@ -9,14 +9,14 @@
 namespace sepset::testing {
 namespace {
 
-System Agents(int count) {
-  System system;
+Topology Agents(int count) {
+  Topology system;
   for (int i = 0; i < count; ++i) system.agents.push_back({.name = std::to_string(i)});
   return system;
 }
 
 // Whether the links that carry `variable`, or all if it is empty, connect all their ends.
-bool Connected(const System& system, const std::string& variable) {
+bool Connected(const Topology& system, const std::string& variable) {
   std::set<std::string> ends;
   std::set<std::string> reached;
   for (size_t pass = 0; pass <= system.links.size(); ++pass) {
@@ -34,12 +34,12 @@ TEST(Hypertree, AgreesWithTheDefinition) {
   int accepted = 0;
   for (int trial = 0; trial < 3000; ++trial) {
     const int count = 2 + random() % 6;
-    System system = Agents(count);
+    Topology system = Agents(count);
     for (int links = count - 2 + random() % 3; links > 0; --links) {
       const int a = random() % count;
       const int b = (a + 1 + random() % (count - 1)) % count;
-      System::Link& link =
-          system.links.emplace_back(System::Link{std::to_string(a), std::to_string(b)});
+      Topology::Link& link =
+          system.links.emplace_back(Topology::Link{std::to_string(a), std::to_string(b)});
       for (const char* variable : {"x", "y"}) {
         if (random() % 2 == 0) link.shared.emplace_back(variable);
       }
@@ -53,7 +53,7 @@ TEST(Hypertree, AgreesWithTheDefinition) {
 }
 
 TEST(Hypertree, NamesOnlyTheAgentsAtFault) {
-  System system = Agents(5);
+  Topology system = Agents(5);
   system.links = {{"0", "1", {"x"}}, {"1", "2", {"y"}}, {"2", "3", {"x"}}};
   EXPECT_EQ(Error(CheckHypertree(system)), "the links must form a tree, but none connect 4 to 0");
   system.links.push_back({"3", "4"});
@@ -64,7 +64,7 @@ TEST(Hypertree, NamesOnlyTheAgentsAtFault) {
 }
 
 TEST(Hypertree, TakesALongChain) {
-  System system = Agents(100'000);
+  Topology system = Agents(100'000);
   for (size_t i = 1; i < system.agents.size(); ++i) {
     system.links.push_back({std::to_string(i - 1), std::to_string(i), {"x"}});
   }

@@ -14,7 +14,7 @@ using ::testing::HasSubstr;
 
 class SystemFile : public FileTest {
  protected:
-  absl::StatusOr<System> Read(std::string_view text) const {
+  absl::StatusOr<Topology> Read(std::string_view text) const {
     return ReadSystem(Write("s.yaml", text));
   }
 };
@@ -32,7 +32,7 @@ owners: {flow: no}
 )";
 
 TEST_F(SystemFile, KeepsScalarsAsTextAndResolvesPaths) {
-  const System expected = {
+  const Topology expected = {
       .agents = {{"pump", folder_ / "pump.bif"},
                  {"no", "/models/valve.bif"},
                  {"007", folder_ / "../tank.bif"}},
@@ -46,7 +46,7 @@ TEST_F(SystemFile, KeepsScalarsAsTextAndResolvesPaths) {
 }
 
 TEST_F(SystemFile, ReadsRunningAgentsThatSenseOnAnyGraph) {
-  const System system = Value(Read(R"(
+  const Topology system = Value(Read(R"(
 agents:
   a: {address: "unix:run/a.sock"}
   b: {address: "b.example.com:7400", certificate: b.crt}
@@ -56,7 +56,7 @@ sensing: {events: [E2, E1], forward: own})"));
   EXPECT_FALSE(system.local());
   EXPECT_EQ(system.agents[0].address, "unix:" + (folder_ / "run/a.sock").string());
   EXPECT_EQ(system.agents[1].certificates, std::vector{folder_ / "b.crt"});
-  EXPECT_EQ(system.sensing, (System::Sensing{{"E2", "E1"}, System::Sensing::Forward::kOwn}));
+  EXPECT_EQ(system.sensing, (Topology::Sensing{{"E2", "E1"}, Topology::Sensing::Forward::kOwn}));
 }
 
 constexpr char kField[] = R"(agents: {a: {model: a}, b: {model: b}, c: {model: c}, d: {model: d}}
@@ -72,8 +72,8 @@ sensing:
 )";
 
 TEST_F(SystemFile, FollowsEachAgentsDataThroughTheFilters) {
-  const System system = Value(Read(kField));
-  EXPECT_EQ(system.sensing->roles.at("a").send, (System::Sensing::SendPolicy{0.1, 5, 0}));
+  const Topology system = Value(Read(kField));
+  EXPECT_EQ(system.sensing->roles.at("a").send, (Topology::Sensing::SendPolicy{0.1, 5, 0}));
   const std::vector<Flow> flows = Value(PlanFlows(system));
   EXPECT_THAT(flows[0].from_a, ElementsAre(0));
   EXPECT_THAT(flows[3].from_a, ElementsAre(0, 2));
@@ -101,7 +101,7 @@ TEST_F(SystemFile, RefusesFiltersThatCountTwiceOrCannotWork) {
 
 TEST_F(SystemFile, OneModelIsOneAgent) {
   EXPECT_EQ(Value(ReadSystem("nets/my net.v2.BIF.gz")),
-            (System{.agents = {{"my net.v2", "nets/my net.v2.BIF.gz"}}}));
+            (Topology{.agents = {{"my net.v2", "nets/my net.v2.BIF.gz"}}}));
   EXPECT_THAT(ErrorOf(ReadSystem(Write("m.dne", "bnet m {"))), HasSubstr("neither a system file"));
 }
 
@@ -141,8 +141,8 @@ TEST_F(SystemFile, WritesAnyNames) {
   std::vector<std::string> names = {"a b", "a,b", "x: y", "#", "~", "null", "\"", "a?",
                                     "é",   "[",   " ",    "*", "1", "a\nb", "\\", "no"};
   std::ranges::sort(names);
-  const System system = {.agents = {{"a", folder_ / "a #1.bif"}, {"null", "/b"}, {"c", "/c"}},
-                         .links = {{"a", "null", names}, {"a", "c", {}}}};
+  const Topology system = {.agents = {{"a", folder_ / "a #1.bif"}, {"null", "/b"}, {"c", "/c"}},
+                           .links = {{"a", "null", names}, {"a", "c", {}}}};
   EXPECT_EQ(Value(Read(ToYaml(system))), system);
 }
 

@@ -29,7 +29,7 @@ _PATHS = {
     for service in module.DESCRIPTOR.services_by_name.values()
     for method in service.methods
 }
-# common/rpc/grpc_wire.cc gives the reasons for these.
+# common/grpc/grpc_wire.cc gives the reasons for these.
 _OPTIONS: list[tuple[str, Any]] = [
     ("grpc.max_receive_message_length", 512 << 20),
     ("grpc.max_metadata_size", 1 << 20),

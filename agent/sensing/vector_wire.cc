@@ -1,0 +1,173 @@
+#include "agent/sensing/vector_wire.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace sepset {
+namespace {
+
+using Places = google::protobuf::RepeatedField<uint32_t>;
+
+// Far beyond what real readings give, and small enough for a million to be added.
+constexpr double kLargestLog = 1e11;
+// Thirty thousand years, which keeps the arithmetic in range.
+constexpr uint64_t kLargestAge = 1e15;
+
+absl::Status Refusal(const Field& field, int link) {
+  return InvalidArgument(
+      "{} refuses the vectors from {}: a wrong size, a number out of range, or data that is named "
+      "twice or does not belong on the link",
+      field.neighbourhood().name(), field.neighbourhood().link(link).neighbour());
+}
+
+absl::StatusOr<Dataset> ReadDataset(const Field& field, int link, absl::Time now,
+                                    const v1::Dataset& message) {
+  const int size = message.agents_size();
+  if (message.epochs_size() != size || message.revisions_size() != size ||
+      message.times_size() != size || message.holds_back_size() != size ||
+      message.has_scale_size() != size || message.ignores_evidence_size() != size ||
+      message.age_milliseconds_size() != size) {
+    return Refusal(field, link);
+  }
+  const AgentSet& takes = field.filters()[link].takes;
+  Dataset dataset;
+  dataset.reserve(size);
+  const int64_t now_milliseconds = absl::ToUnixMillis(now);
+  for (int i = 0; i < size; ++i) {
+    const uint32_t agent = message.agents(i);
+    if (agent >= takes.size() || !takes[agent] || (i > 0 && agent <= message.agents(i - 1)) ||
+        message.times(i) < 0) {
+      return Refusal(field, link);
+    }
+    const int64_t age = std::min<uint64_t>(message.age_milliseconds(i), kLargestAge);
+    dataset.push_back({.agent = static_cast<int>(agent),
+                       .holds_back = message.holds_back(i),
+                       .has_scale = message.has_scale(i),
+                       .ignores_evidence = message.ignores_evidence(i),
+                       .version = {message.epochs(i), message.revisions(i)},
+                       .unix_nanos = message.times(i),
+                       .steady_milliseconds = now_milliseconds - age});
+  }
+  return dataset;
+}
+
+void WriteDataset(const Dataset& dataset, absl::Time now, v1::Dataset* message) {
+  const auto write = [&](auto* list, auto item_of) {
+    list->Reserve(dataset.size());
+    for (const Source& source : dataset) list->AddAlreadyReserved(item_of(source));
+  };
+  write(message->mutable_agents(), [](const Source& source) { return source.agent; });
+  write(message->mutable_epochs(), [](const Source& source) { return source.version.epoch; });
+  write(message->mutable_revisions(), [](const Source& source) { return source.version.revision; });
+  write(message->mutable_times(), [](const Source& source) { return source.unix_nanos; });
+  write(message->mutable_holds_back(), [](const Source& source) { return source.holds_back; });
+  write(message->mutable_has_scale(), [](const Source& source) { return source.has_scale; });
+  write(message->mutable_ignores_evidence(),
+        [](const Source& source) { return source.ignores_evidence; });
+  write(message->mutable_age_milliseconds(), [now = absl::ToUnixMillis(now)](const Source& source) {
+    return std::max<int64_t>(now - source.steady_milliseconds, 0);
+  });
+}
+
+absl::StatusOr<AgentSet> ReadAgents(const Field& field, int link, const Places& places) {
+  AgentSet agents(field.agents().size());
+  for (const uint32_t agent : places) {
+    if (agent >= agents.size()) return Refusal(field, link);
+    agents[agent] = true;
+  }
+  return agents;
+}
+
+void WriteAgents(const AgentSet& agents, Places* places) {
+  for (size_t agent = 0; agent < agents.size(); ++agent) {
+    if (agents[agent]) places->Add(agent);
+  }
+}
+
+}  // namespace
+
+v1::EventsVector WriteVector(const VectorMessage::Vector& vector, absl::Time now) {
+  v1::EventsVector message;
+  WriteDataset(vector.dataset, now, message.mutable_dataset());
+  const Logs logs = Product(vector.factors);
+  message.mutable_log_likelihoods()->Assign(logs.begin(), logs.end());
+  message.set_repeat(vector.factors.empty());
+  return message;
+}
+
+void WriteLetter(const Field& field, const VectorMessage& letter, absl::Time now,
+                 v1::ShareVectorsRequest* message) {
+  message->set_field(field.settings().field());
+  message->set_epoch(letter.stamp.epoch);
+  message->set_sequence(letter.stamp.revision);
+  message->set_compilation_in_use(field.neighbourhood().compilation());
+  for (const VectorMessage::Vector& vector : letter.vectors) {
+    *message->add_vectors() = WriteVector(vector, now);
+  }
+  if (!letter.offered.empty()) WriteDataset(letter.offered, now, message->mutable_offered());
+  WriteAgents(letter.without, message->mutable_without());
+  WriteAgents(letter.apart, message->mutable_apart());
+  for (const auto& [agent, epoch] : letter.known_epochs) {
+    v1::KnownEpoch& known = *message->add_known_epochs();
+    known.set_agent(agent);
+    known.set_epoch(epoch);
+  }
+}
+
+absl::StatusOr<VectorMessage::Vector> ReadVector(const Field& field, int link, size_t entries,
+                                                 absl::Time now, const v1::EventsVector& message) {
+  VectorMessage::Vector vector;
+  SEPSET_ASSIGN_OR_RETURN(vector.dataset, ReadDataset(field, link, now, message.dataset()));
+  Logs logs(message.log_likelihoods().begin(), message.log_likelihoods().end());
+  const auto in_range = [](double log) {
+    return std::abs(log) <= kLargestLog || (std::isinf(log) && log < 0);
+  };
+  if (vector.dataset.empty() || (!logs.empty() && logs.size() != entries) ||
+      !std::ranges::all_of(logs, in_range)) {
+    return Refusal(field, link);
+  }
+  if (!message.repeat()) {
+    vector.factors = {
+        std::make_shared<const EventsVector>(EventsVector{vector.dataset, std::move(logs)})};
+  }
+  return vector;
+}
+
+absl::StatusOr<VectorMessage> ReadLetter(const Field& field, int link, size_t entries,
+                                         absl::Time now, const v1::ShareVectorsRequest& message) {
+  VectorMessage letter{.stamp = {message.epoch(), message.sequence()}};
+  AgentSet named(field.agents().size());
+  for (const v1::EventsVector& vector : message.vectors()) {
+    SEPSET_ASSIGN_OR_RETURN(letter.vectors.emplace_back(),
+                            ReadVector(field, link, entries, now, vector));
+    for (const Source& source : letter.vectors.back().dataset) {
+      if (named[source.agent]) return Refusal(field, link);
+      named[source.agent] = true;
+    }
+  }
+  SEPSET_ASSIGN_OR_RETURN(letter.offered, ReadDataset(field, link, now, message.offered()));
+  SEPSET_ASSIGN_OR_RETURN(letter.without, ReadAgents(field, link, message.without()));
+  SEPSET_ASSIGN_OR_RETURN(letter.apart, ReadAgents(field, link, message.apart()));
+  for (const v1::KnownEpoch& known : message.known_epochs()) {
+    const AgentSet& passes = field.filters()[link].passes;
+    if (known.agent() != field.self() &&
+        (known.agent() >= passes.size() || !passes[known.agent()])) {
+      return Refusal(field, link);
+    }
+    letter.known_epochs.emplace_back(known.agent(), known.epoch());
+  }
+  return letter;
+}
+
+void CompleteStoredDataset(absl::Time stored_on, v1::Dataset* dataset) {
+  if (!dataset->age_milliseconds().empty()) return;
+  for (const int64_t time : dataset->times()) {
+    dataset->add_has_scale(false);
+    dataset->add_ignores_evidence(false);
+    dataset->add_age_milliseconds(
+        std::max<int64_t>(absl::ToInt64Milliseconds(stored_on - absl::FromUnixNanos(time)), 0));
+  }
+}
+
+}  // namespace sepset
