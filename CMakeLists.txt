@@ -1,9 +1,10 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 3.25)
 project(Sepset VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Private, distributed inference in multiply sectioned Bayesian networks")
 
 option(SEPSET_TESTS "Build the tests" ON)
 option(SEPSET_BENCHMARKS "Build the benchmarks" ON)
+option(SEPSET_PYTHON "Build the Python extension, for the interpreter Python_EXECUTABLE" OFF)
 option(SEPSET_STATIC_RPC "Link gRPC, Protocol Buffers and Abseil statically, to start sooner" ON)
 option(SEPSET_WERROR "Treat compiler warnings as errors" OFF)
 set(SEPSET_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -12,7 +13,7 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-# Each folder depends only on those above it.
+# Each folder is a target, and depends only on those above it.
 add_subdirectory(common/base)
 add_subdirectory(common/graph)
 add_subdirectory(common/model)
@@ -23,7 +24,12 @@ add_subdirectory(common/rpc)
 add_subdirectory(common/grpc)
 add_subdirectory(common/cli)
 add_subdirectory(agent)
+add_subdirectory(coordinator/fleet)
+add_subdirectory(library)
 add_subdirectory(coordinator)
+if(SEPSET_PYTHON)
+  add_subdirectory(python/native)
+endif()
 
 include(cmake/Install.cmake)
 

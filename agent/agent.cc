@@ -53,6 +53,8 @@ absl::Time Agent::Send(std::string_view neighbour, absl::Time deadline) {
   return link == kNoLink ? absl::InfiniteFuture() : interpreter->live().Send(link, deadline);
 }
 
+const Model& Agent::model() const { return state_->model(); }
+
 v1::GetStatusResponse Agent::Status() const { return state_->Status(); }
 
 absl::Status Agent::Maintain(absl::Time deadline) {

@@ -39,6 +39,7 @@ class Agent {
   // another.
   absl::Time Send(std::string_view neighbour, absl::Time deadline);
 
+  const Model& model() const;
   // What the coordinator would be told.
   v1::GetStatusResponse Status() const;
 

@@ -1,6 +1,7 @@
 # What `cmake --install` installs, and the Debian package that `cpack` makes of it.
 
 set(CMAKE_INSTALL_DOCDIR share/doc/sepset)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME programs)
 include(GNUInstallDirs)
 
 install(TARGETS sepset sepset-agent)
@@ -15,7 +16,26 @@ install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(FILES deploy/systemd/sepset-agent.service DESTINATION lib/systemd/system)
 install(FILES deploy/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME sepset.conf)
 
+# The library and its CMake package. The Debian package leaves them out, and so needs no Abseil.
+include(CMakePackageConfigHelpers)
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/Sepset)
+write_basic_package_version_file(SepsetConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(TARGETS sepset_shared EXPORT SepsetTargets LIBRARY COMPONENT library
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/sepset TYPE INCLUDE COMPONENT library)
+install(EXPORT SepsetTargets NAMESPACE Sepset:: DESTINATION ${package} COMPONENT library)
+install(FILES cmake/SepsetConfig.cmake ${PROJECT_BINARY_DIR}/SepsetConfigVersion.cmake
+        DESTINATION ${package} COMPONENT library)
+
+# What python/hatch_build.py puts into the wheel.
+if(SEPSET_PYTHON)
+  install(TARGETS sepset sepset-agent sepset_native
+          RUNTIME DESTINATION bin COMPONENT python EXCLUDE_FROM_ALL
+          LIBRARY DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+endif()
+
 set(CPACK_GENERATOR DEB)
+set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} ${PROJECT_NAME} programs /)
 set(CPACK_PACKAGE_NAME sepset)
 set(CPACK_PACKAGE_CONTACT "The Sepset maintainers" CACHE STRING "The package's Maintainer field")
 set(CPACK_PACKAGE_DESCRIPTION

@@ -1,5 +1,3 @@
-add_subdirectory(fleet)
-add_subdirectory(batch)
 add_subdirectory(cluster)
 add_subdirectory(sectioning)
 add_subdirectory(drawing)

@@ -21,7 +21,7 @@ class AcyclicityCheck {
 
   AcyclicityCheck(const Neighbourhood& neighbourhood, std::vector<bool> table_counts);
 
-  v1::Marks Tell(int link);
+  v1::Marks MakeMessages(int link);
   absl::Status Hear(int link, const v1::Marks& theirs);
   std::vector<int> TakeChangedLinks();
 

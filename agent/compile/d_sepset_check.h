@@ -18,7 +18,7 @@ class DSepsetCheck {
 
   explicit DSepsetCheck(const Neighbourhood& neighbourhood);
 
-  v1::Parents Tell(int link) const;
+  v1::Parents MakeMessages(int link) const;
   absl::Status Hear(int link, const v1::Parents& theirs);
 
   // Whether this agent's copy of a shared variable has every parent that any copy has.

@@ -12,7 +12,7 @@
 namespace sepset {
 
 // `Step` names its call's Request and Response, and has
-//   Side Tell(int link);                    what it knows, restricted to the link
+//   Side MakeMessages(int link);                    what it knows, restricted to the link
 //   absl::Status Hear(int link, const Side&);
 // Knowledge only grows, and a link is called again only when there is more to tell, so one call at
 // the root reaches the fixed point, and a repeated message changes nothing.

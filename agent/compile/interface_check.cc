@@ -19,7 +19,7 @@ v1::Interface InterfaceCheck::MakeMessages(int link) const {
 }
 
 absl::Status InterfaceCheck::Hear(int link, const v1::Interface& theirs) const {
-  const v1::Interface ours = Tell(link);
+  const v1::Interface ours = MakeMessages(link);
   const std::string& self = neighbourhood_.name();
   const std::string& neighbour = neighbourhood_.link(link).neighbour();
   if (ours.bare_graph() != theirs.bare_graph()) {

@@ -14,7 +14,7 @@ class InterfaceCheck {
 
   explicit InterfaceCheck(const Neighbourhood& neighbourhood) : neighbourhood_(neighbourhood) {}
 
-  v1::Interface Tell(int link) const;
+  v1::Interface MakeMessages(int link) const;
   absl::Status Hear(int link, const v1::Interface& theirs) const;
 
  private:

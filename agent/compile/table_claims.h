@@ -43,7 +43,7 @@ class TableClaims {
 
   TableClaims(const Neighbourhood& neighbourhood, const DSepsetCheck& parents);
 
-  v1::Claims Tell(int link) const;
+  v1::Claims MakeMessages(int link) const;
   absl::Status Hear(int link, const v1::Claims& theirs);
 
   // Null for a variable that `owners:` settles.

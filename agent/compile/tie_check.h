@@ -25,7 +25,7 @@ class TieCheck {
   TieCheck(const Neighbourhood& neighbourhood, const DSepsetCheck& parents,
            const TableClaims& claims);
 
-  v1::TiedTables Tell(int link) const;
+  v1::TiedTables MakeMessages(int link) const;
   absl::Status Hear(int link, const v1::TiedTables& theirs);
 
  private:

@@ -35,8 +35,9 @@ absl::StatusOr<Cases> ReadCases(const Model& model, const v1::LoadCasesRequest& 
     if (given.variable() >= model.variables.size()) return malformed;
     cases.likelihoods.push_back({static_cast<VariableId>(given.variable()),
                                  {given.weights().begin(), given.weights().end()}});
+    const Variable& variable = model.variables[given.variable()];
     SEPSET_RETURN_IF_ERROR(
-        CheckWeights(model.variables[given.variable()], cases.likelihoods.back().weights));
+        CheckWeights(variable.name, variable.states.size(), cases.likelihoods.back().weights));
   }
   return cases;
 }

@@ -1,29 +1,10 @@
 #include "agent/inference/evidence_store.h"
 
-#include <absl/algorithm/container.h>
-
-#include <cmath>
 #include <utility>
 
 #include "agent/base/store.h"
 
 namespace sepset {
-
-absl::Status CheckWeights(const Variable& variable, const std::vector<double>& weights) {
-  if (weights.size() != variable.states.size()) {
-    return InvalidArgument("{} has {} states, but its likelihood has {} weights", variable.name,
-                           variable.states.size(), weights.size());
-  }
-  if (!absl::c_all_of(weights, [](double w) { return std::isfinite(w) && w >= 0; })) {
-    return InvalidArgument("the likelihood of {} has a weight that is negative or not a number",
-                           variable.name);
-  }
-  if (absl::c_all_of(weights, [](double w) { return w == 0; })) {
-    return InvalidArgument("the evidence is impossible: every weight for {} is zero",
-                           variable.name);
-  }
-  return absl::OkStatus();
-}
 
 EvidenceSource FixedEvidence(Cases cases) {
   return [fixed = std::make_shared<const OwnEvidence>(OwnEvidence{std::move(cases)})] {
@@ -35,7 +16,7 @@ EvidenceStore::EvidenceStore(const Model& model, Vocabulary vocabulary, Store* s
                              const std::vector<v1::Observation>& stored)
     : model_(model), vocabulary_(std::move(vocabulary)), store_(store) {
   for (const v1::Observation& observation : stored) {
-    absl::StatusOr<Entry> entry = Resolve(observation);
+    absl::StatusOr<Entry> entry = Resolve(observation, /*gaps_retract=*/false);
     const bool fits = entry.ok() && entry->observation.variable() == observation.variable();
     if (const auto ids = vocabulary_.Matches(observation.variable()); ids.size() == 1) {
       const std::string& name = model_.variables[ids[0]].name;
@@ -45,27 +26,8 @@ EvidenceStore::EvidenceStore(const Model& model, Vocabulary vocabulary, Store* s
   }
 }
 
-absl::StatusOr<Likelihood> EvidenceStore::Resolve(VariableId id,
-                                                  const v1::Observation::Weights& given) const {
-  const Variable& variable = model_.variables[id];
-  Likelihood likelihood{id, {given.weights().begin(), given.weights().end()}};
-  SEPSET_RETURN_IF_ERROR(CheckWeights(variable, likelihood.weights));
-  if (given.states().empty()) return likelihood;
-
-  std::vector<bool> named(variable.states.size());
-  for (int i = 0; i < given.states_size() && i < given.weights_size(); ++i) {
-    SEPSET_ASSIGN_OR_RETURN(const int state, vocabulary_.FindState(id, given.states(i)));
-    likelihood.weights[state] = given.weights(i);
-    named[state] = true;
-  }
-  if (given.states_size() != named.size() || absl::c_linear_search(named, false)) {
-    return InvalidArgument("the likelihood of {} must name each state once", variable.name);
-  }
-  return likelihood;
-}
-
-absl::StatusOr<EvidenceStore::Entry> EvidenceStore::Resolve(
-    const v1::Observation& observation) const {
+absl::StatusOr<EvidenceStore::Entry> EvidenceStore::Resolve(const v1::Observation& observation,
+                                                            bool gaps_retract) const {
   if (model_.kind == Model::Kind::kBareGraph) {
     return FailedPrecondition("a bare graph has no states to observe");
   }
@@ -74,12 +36,15 @@ absl::StatusOr<EvidenceStore::Entry> EvidenceStore::Resolve(
   Entry entry;
   entry.observation.set_variable(variable.name);
   if (observation.has_likelihood()) {
-    SEPSET_ASSIGN_OR_RETURN(Likelihood likelihood, Resolve(id, observation.likelihood()));
+    const v1::Observation::Weights& given = observation.likelihood();
+    const std::vector<double> weights(given.weights().begin(), given.weights().end());
+    const std::vector<std::string> states(given.states().begin(), given.states().end());
+    SEPSET_ASSIGN_OR_RETURN(Likelihood likelihood, vocabulary_.MakeLikelihood(id, weights, states));
     v1::Observation::Weights& kept = *entry.observation.mutable_likelihood();
     kept.mutable_states()->Assign(variable.states.begin(), variable.states.end());
     kept.mutable_weights()->Assign(likelihood.weights.begin(), likelihood.weights.end());
     entry.evidence = std::move(likelihood);
-  } else {
+  } else if (!gaps_retract || vocabulary_.FindStateOrGap(id, observation.state()).value_or(0)) {
     SEPSET_ASSIGN_OR_RETURN(const int state, vocabulary_.FindState(id, observation.state()));
     entry.observation.set_state(variable.states[state]);
     entry.evidence = Finding{id, state};
@@ -87,20 +52,11 @@ absl::StatusOr<EvidenceStore::Entry> EvidenceStore::Resolve(
   return entry;
 }
 
-absl::StatusOr<EvidenceStore::Entry> EvidenceStore::ResolveReading(
-    const v1::Observation& observation) const {
-  if (observation.value_case() != v1::Observation::VALUE_NOT_SET) return Resolve(observation);
-  SEPSET_ASSIGN_OR_RETURN(const VariableId id, vocabulary_.Find(observation.variable()));
-  Entry retraction;
-  retraction.observation.set_variable(model_.variables[id].name);
-  return retraction;
-}
-
 absl::Status EvidenceStore::Observe(const v1::ObserveRequest& request) {
   std::vector<Entry> entries;
   std::map<std::string, size_t> first;
   for (const v1::Observation& observation : request.observations()) {
-    SEPSET_ASSIGN_OR_RETURN(entries.emplace_back(), Resolve(observation));
+    SEPSET_ASSIGN_OR_RETURN(entries.emplace_back(), Resolve(observation, request.gaps_retract()));
     const std::string& name = entries.back().observation.variable();
     const size_t earlier = first.try_emplace(name, entries.size() - 1).first->second;
     if (entries[earlier].evidence != entries.back().evidence) {
@@ -130,9 +86,9 @@ absl::Status EvidenceStore::Enter(std::vector<Entry> readings) {
     AddOldSpellings(name, retracted);
   }
 
-  const std::lock_guard write_lock(write_mutex_);
+  const MutexLock write_lock(write_mutex_);
   if (store_ != nullptr) SEPSET_RETURN_IF_ERROR(store_->SaveEvidence(observed, retracted));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [name, entry] : latest) {
     if (std::holds_alternative<std::monostate>(entry->evidence)) continue;
     Entry& kept = entries_[name];
@@ -146,10 +102,10 @@ absl::Status EvidenceStore::Enter(std::vector<Entry> readings) {
 }
 
 absl::Status EvidenceStore::Retract(const v1::RetractRequest& request) {
-  const std::lock_guard write_lock(write_mutex_);
+  const MutexLock write_lock(write_mutex_);
   std::vector<std::string> names;
   for (const std::string& name : request.variables()) {
-    if (entries_.contains(name)) {
+    if (const MutexLock lock(mutex_); entries_.contains(name)) {
       names.push_back(name);
       continue;
     }
@@ -158,11 +114,12 @@ absl::Status EvidenceStore::Retract(const v1::RetractRequest& request) {
     AddOldSpellings(model_.variables[id].name, names);
   }
   if (request.all()) {
+    const MutexLock lock(mutex_);
     for (const auto& [name, entry] : entries_) names.push_back(name);
   }
 
   if (store_ != nullptr) SEPSET_RETURN_IF_ERROR(store_->SaveEvidence({}, names));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const std::string& name : names) {
     if (entries_.erase(name) > 0) snapshot_ = nullptr;
   }
@@ -170,7 +127,7 @@ absl::Status EvidenceStore::Retract(const v1::RetractRequest& request) {
 }
 
 std::shared_ptr<const OwnEvidence> EvidenceStore::Snapshot() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (snapshot_ != nullptr) return snapshot_;
   OwnEvidence cases;
   for (const auto& [name, entry] : entries_) {
@@ -186,7 +143,7 @@ std::shared_ptr<const OwnEvidence> EvidenceStore::Snapshot() const {
 }
 
 std::vector<v1::Observation> EvidenceStore::Observations() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<v1::Observation> observations;
   observations.reserve(entries_.size());
   for (const auto& [name, entry] : entries_) observations.push_back(entry.observation);
@@ -194,7 +151,7 @@ std::vector<v1::Observation> EvidenceStore::Observations() const {
 }
 
 std::vector<std::string> EvidenceStore::Ignored() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<std::string> names;
   for (const auto& [name, entry] : entries_) {
     if (std::holds_alternative<std::monostate>(entry.evidence)) names.push_back(name);

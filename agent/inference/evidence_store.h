@@ -4,11 +4,11 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "common/base/mutex.h"
 #include "common/base/status.h"
 #include "common/model/evidence.h"
 #include "common/model/vocabulary.h"
@@ -17,9 +17,6 @@
 namespace sepset {
 
 class Store;
-
-// Fails unless there is a finite weight for each state, none is negative, and one is positive.
-absl::Status CheckWeights(const Variable& variable, const std::vector<double>& weights);
 
 // An agent's own evidence at one moment.
 struct OwnEvidence : Cases {
@@ -40,7 +37,7 @@ class EvidenceStore {
     std::variant<std::monostate, Finding, Likelihood> evidence;
   };
 
-  // `model` and `store`, which may be null, must outlive the book. Those of `stored` that do not
+  // `model` and `store`, which may be null, must outlive this. Those of `stored` that do not
   // fit the model are kept until they are retracted, but take no part in inference.
   EvidenceStore(const Model& model, Vocabulary vocabulary, Store* store,
                 const std::vector<v1::Observation>& stored);
@@ -48,9 +45,11 @@ class EvidenceStore {
   // Each changes nothing unless all of it is valid and has been stored.
   absl::Status Observe(const v1::ObserveRequest& request);
   absl::Status Retract(const v1::RetractRequest& request);
-  // A stream's readings, of which one without a value retracts. Of those on one variable, the last
-  // is stored.
-  absl::StatusOr<Entry> ResolveReading(const v1::Observation& observation) const;
+
+  // The two halves of Observe, for a stream. With `gaps_retract`, a reading without a value, or
+  // with a mark such as "NA", gives an entry that retracts. Of several entries for one variable,
+  // the last is stored.
+  absl::StatusOr<Entry> Resolve(const v1::Observation& observation, bool gaps_retract) const;
   absl::Status Enter(std::vector<Entry> readings);
 
   // One case. The same pointer for as long as nothing changes.
@@ -60,8 +59,6 @@ class EvidenceStore {
   std::vector<std::string> Ignored() const;
 
  private:
-  absl::StatusOr<Entry> Resolve(const v1::Observation& observation) const;
-  absl::StatusOr<Likelihood> Resolve(VariableId id, const v1::Observation::Weights& given) const;
   void AddOldSpellings(const std::string& name, std::vector<std::string>& names) const;
 
   const Model& model_;
@@ -70,10 +67,11 @@ class EvidenceStore {
   // For a variable, the names that an earlier model gave it in the store, such as in capitals.
   std::multimap<std::string, std::string> old_spellings_;
 
-  std::mutex write_mutex_;  // Keeps the store and the entries changing in the same order.
-  mutable std::mutex mutex_;
-  std::map<std::string, Entry> entries_;  // Written under both mutexes; read under either.
-  mutable std::shared_ptr<const OwnEvidence> snapshot_;
+  // Held while the disk is written, so that the store and the entries change in the same order.
+  Mutex write_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
+  mutable Mutex mutex_;
+  std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  mutable std::shared_ptr<const OwnEvidence> snapshot_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sepset

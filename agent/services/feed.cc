@@ -1,12 +1,11 @@
 // A stream of readings. One thread reads while another stores, so each flush to the disk takes all
 // that arrived during the last.
-#include <condition_variable>
-#include <mutex>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "agent/services/services.h"
+#include "common/base/mutex.h"
 
 namespace sepset {
 namespace {
@@ -22,64 +21,76 @@ class FeedCall {
     std::jthread storing([this] { StoreAll(); });
     absl::Status status = ReadAll();
     {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       finished_ = true;
     }
-    changed_.notify_all();
+    changed_.NotifyAll();
     storing.join();
+    const MutexLock lock(mutex_);
     return failure_.ok() ? status : failure_;
   }
 
  private:
+  using Readings = std::vector<EvidenceStore::Entry>;
+
   absl::Status ReadAll() {
     uint64_t number = 0;
     for (v1::FeedRequest request; stream_.Read(&request);) {
-      std::unique_lock lock(mutex_);
-      changed_.wait(lock, [&] { return waiting_.size() < kMaxWaiting || !failure_.ok(); });
+      const MutexLock lock(mutex_);
+      while (waiting_.size() >= kMaxWaiting && failure_.ok()) changed_.Wait(mutex_);
       if (!failure_.ok()) break;
+      const size_t before = waiting_.size();
       for (const v1::Observation& observation : request.readings()) {
         ++number;
-        absl::StatusOr<EvidenceStore::Entry> reading =
-            agent_.evidence().ResolveReading(observation);
-        if (!reading.ok()) return WithContext(fmt::format("reading {}", number), reading.status());
+        const bool has_value = observation.value_case() != v1::Observation::VALUE_NOT_SET;
+        auto reading = agent_.evidence().Resolve(observation, request.row() || !has_value);
+        if (!reading.ok()) {
+          if (request.row()) waiting_.resize(before);
+          return WithContext(fmt::format("reading {}", number), reading.status());
+        }
         waiting_.push_back(*std::move(reading));
       }
-      changed_.notify_all();
+      changed_.NotifyAll();
     }
     return absl::OkStatus();
   }
 
+  // Waits for some readings, and returns none once the stream has ended.
+  Readings TakeWaiting() {
+    const MutexLock lock(mutex_);
+    while (!finished_ && waiting_.empty()) changed_.Wait(mutex_);
+    changed_.NotifyAll();
+    return std::exchange(waiting_, {});
+  }
+
   void StoreAll() {
     v1::FeedResponse progress;
-    std::unique_lock lock(mutex_);
-    while (failure_.ok()) {
-      changed_.wait(lock, [&] { return finished_ || !waiting_.empty(); });
-      if (waiting_.empty()) return;
-      std::vector<EvidenceStore::Entry> readings = std::exchange(waiting_, {});
-      lock.unlock();
-      changed_.notify_all();
+    absl::Status status;
+    while (status.ok()) {
+      Readings readings = TakeWaiting();
       const size_t count = readings.size();
-      const absl::Status status = agent_.evidence().Enter(std::move(readings));
+      if (count == 0) return;
+      status = agent_.evidence().Enter(std::move(readings));
       if (status.ok()) agent_.NotifyChange();
       progress.set_stored(progress.stored() + (status.ok() ? count : 0));
-      // The call cannot end while the other thread waits for a reading, which may be long in
-      // coming.
+      // A failure is sent as progress, because the call cannot end until the other thread has been
+      // given its next reading, which may be long in coming.
       progress.set_failure(MessageOf(status));
       stream_.Write(progress);
-      lock.lock();
-      failure_ = status;
     }
-    changed_.notify_all();
+    const MutexLock lock(mutex_);
+    failure_ = status;
+    changed_.NotifyAll();
   }
 
   AgentState& agent_;
   ServerStream& stream_;
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::vector<EvidenceStore::Entry> waiting_;
-  bool finished_ = false;
-  absl::Status failure_;
+  Mutex mutex_;
+  CondVar changed_;
+  Readings waiting_ ABSL_GUARDED_BY(mutex_);
+  bool finished_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -4,4 +4,4 @@ find_package(ZLIB REQUIRED)
 sepset_library(sqlite
   SOURCES database.cc sqlite_store.cc
   PUBLIC sepset_agent_base
-  PRIVATE absl::cleanup absl::random_random SQLite::SQLite3 ZLIB::ZLIB)
+  PRIVATE SQLite::SQLite3 ZLIB::ZLIB)

@@ -1,5 +1,3 @@
-find_package(nlohmann_json CONFIG REQUIRED)
-
 # What both programs need in order to talk to a person or a script.
 sepset_library(cli
   SOURCES answer_format.cc command_line.cc csv_format.cc health_format.cc interpretation_format.cc

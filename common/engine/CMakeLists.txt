@@ -5,7 +5,7 @@ sepset_library(engine
           kernels.cc memory_budget.cc plan.cc program.cc schedule.cc scope.cc tables.cc tiles.cc
           variable_order.cc workspace.cc zeros.cc
   PUBLIC sepset_base sepset_graph sepset_model
-  PRIVATE absl::flat_hash_map absl::inlined_vector hwy::hwy TBB::tbb)
+  PRIVATE hwy::hwy TBB::tbb)
 # Highway includes this file once for each instruction set.
 set_source_files_properties(kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             INCLUDE_DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR})

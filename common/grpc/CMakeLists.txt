@@ -13,5 +13,5 @@ sepset_library(grpc
   SOURCES authenticator.cc call_queue.cc dialler.cc grpc_server.cc grpc_transport.cc grpc_wire.cc
           identity.cc liveness.cc unix_socket.cc watchdog.cc ${health}.cc
   PUBLIC sepset_rpc
-  PRIVATE sepset::grpc OpenSSL::Crypto absl::cleanup absl::synchronization Threads::Threads)
+  PRIVATE sepset::grpc OpenSSL::Crypto Threads::Threads)
 target_include_directories(sepset_grpc SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -10,16 +10,12 @@
 #include "common/base/status.h"
 #include "common/model/evidence.h"
 #include "common/model/vocabulary.h"
+#include "sepset/ranking.h"
 
 namespace sepset {
 
 // Each joint state of the targets costs one case.
 inline constexpr int kMaxTargetStates = 1 << 16;
-
-struct Ranked {
-  std::string variable;  // As Vocabulary::Label gives it.
-  double value = 0;
-};
 
 // Those of `variables` that have the state, by its probability, the highest first. `marginals` go
 // by variable, then by state.
@@ -42,13 +38,6 @@ struct TestQuestion {
   std::vector<std::string> targets;
   std::vector<std::string> candidates;  // Empty means all but the targets.
   int batch_size = 1;                   // The most cases to infer at a time.
-};
-
-struct TestRanking {
-  double target_bits = 0;  // The joint entropy of the targets.
-  // By mutual information with the targets, in bits, the highest first. A variable whose state is
-  // certain is no test, and is left out.
-  std::vector<Ranked> tests;
 };
 
 absl::StatusOr<TestRanking> RankByInformation(const Vocabulary& vocabulary,

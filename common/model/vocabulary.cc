@@ -12,6 +12,7 @@
 #include <numeric>
 #include <optional>
 
+#include "common/base/mutex.h"
 #include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/model/limits.h"
@@ -31,13 +32,38 @@ constexpr size_t kMaxStatesScanned = 32;
 enum class Match { kExact, kFolded, kNumber };
 constexpr std::array kMatches = {Match::kExact, Match::kFolded, Match::kNumber};
 
+// Spreadsheets and pandas respell numbers, as 1.0 for 1 and 7 for 07.
+std::optional<std::string> NumberKey(std::string_view text) {
+  const std::optional<double> number = ParseNumber(text);
+  if (!number || std::isnan(*number)) return std::nullopt;
+  return fmt::format("{}", *number + 0.0);  // Adding 0 turns -0 into 0.
+}
+
+// They do the same to the ends of an interval, such as "(0, 5]".
+std::optional<std::string> IntervalKey(std::string_view text) {
+  const size_t comma = text.find(',');
+  if (comma == kNowhere || (!text.starts_with('(') && !text.starts_with('[')) ||
+      (!text.ends_with(')') && !text.ends_with(']'))) {
+    return std::nullopt;
+  }
+  const auto low = NumberKey(text.substr(1, comma - 1));
+  const auto high = NumberKey(text.substr(comma + 1, text.size() - comma - 2));
+  if (!low || !high) return std::nullopt;
+  return fmt::format("{}{},{}{}", text.front(), *low, *high, text.back());
+}
+
 std::optional<std::string> StateKey(std::string_view text, Match match) {
   if (match == Match::kExact) return std::string(text);
   if (match == Match::kFolded) return Fold(text);
-  // Spreadsheets and pandas respell numbers, as 1.0 for 1 and 7 for 07. Adding 0 turns -0 into 0.
-  const std::optional<double> number = ParseNumber(text);
-  if (!number || std::isnan(*number)) return std::nullopt;
-  return fmt::format("{}", *number + 0.0);
+  const std::optional<std::string> number = NumberKey(text);
+  return number ? number : IntervalKey(Trim(text));
+}
+
+// The other states that a truth value stands for, in the order in which they are tried.
+std::vector<std::string> TruthSynonyms(const std::string& folded) {
+  if (folded == "true") return {"yes", "1"};
+  if (folded == "false") return {"no", "0"};
+  return {};
 }
 
 // Either side may hold '=', so this tries each. Of those that give a variable, the first that
@@ -124,6 +150,22 @@ std::vector<Vocabulary::Entry> EntriesOf(const Model& model, std::string_view ho
 
 }  // namespace
 
+absl::Status CheckWeights(std::string_view variable, size_t states,
+                          std::span<const double> weights) {
+  if (weights.size() != states) {
+    return InvalidArgument("{} has {} states, but its likelihood has {} weights", variable, states,
+                           weights.size());
+  }
+  if (!std::ranges::all_of(weights, [](double w) { return std::isfinite(w) && w >= 0; })) {
+    return InvalidArgument("the likelihood of {} has a weight that is negative or not a number",
+                           variable);
+  }
+  if (std::ranges::all_of(weights, [](double w) { return w == 0; })) {
+    return InvalidArgument("the evidence is impossible: every weight for {} is zero", variable);
+  }
+  return absl::OkStatus();
+}
+
 class Vocabulary::Index {
  public:
   explicit Index(std::vector<Entry> entries) : entries_(std::move(entries)) {}
@@ -152,7 +194,7 @@ class Vocabulary::Index {
       }
       return found;
     }
-    const std::lock_guard lock(states_mutex_);
+    const MutexLock lock(states_mutex_);
     const auto [index, added] = states_.try_emplace({variable, match});
     for (int state = 0; added && state < states.size(); ++state) {
       if (const auto own = StateKey(states[state], match)) index->second[*own].push_back(state);
@@ -196,8 +238,9 @@ class Vocabulary::Index {
 
   std::vector<Entry> entries_;
   mutable Names names_[2][2];  // As spelt and folded; alone and after "agent/".
-  mutable std::mutex states_mutex_;
-  mutable absl::flat_hash_map<std::pair<VariableId, Match>, StatesByKey> states_;
+  mutable Mutex states_mutex_;
+  mutable absl::flat_hash_map<std::pair<VariableId, Match>, StatesByKey> states_
+      ABSL_GUARDED_BY(states_mutex_);
 };
 
 Vocabulary::Vocabulary(std::vector<Entry> entries)
@@ -245,6 +288,10 @@ std::vector<int> Vocabulary::MatchingStates(VariableId variable, std::string_vie
     if (std::vector<int> found = index_->States(variable, match, *key); !found.empty())
       return found;
   }
+  for (const std::string& synonym : TruthSynonyms(Fold(state))) {
+    std::vector<int> found = index_->States(variable, Match::kFolded, synonym);
+    if (!found.empty()) return found;
+  }
   return {};
 }
 
@@ -278,6 +325,35 @@ absl::StatusOr<int> Vocabulary::FindState(VariableId variable, std::string_view 
   return InvalidArgument("the state {} of {} is ambiguous: write {} or {}", Quoted(state),
                          Quoted(entry.name), Quoted(entry.states[matches[0]]),
                          Quoted(entry.states[matches[1]]));
+}
+
+absl::StatusOr<std::optional<int>> Vocabulary::FindStateOrGap(VariableId variable,
+                                                              std::string_view cell) const {
+  static constexpr std::string_view kGaps[] = {"", "?", "*", "na", "n/a", "#n/a", "nan"};
+  const std::vector<int> matches = MatchingStates(variable, cell);
+  if (matches.size() == 1) return matches.front();
+  if (matches.empty() && std::ranges::count(kGaps, Fold(cell)) > 0) return std::nullopt;
+  return FindState(variable, cell).status();
+}
+
+absl::StatusOr<Likelihood> Vocabulary::MakeLikelihood(VariableId variable,
+                                                      std::span<const double> weights,
+                                                      std::span<const std::string> states) const {
+  const Entry& entry = entries()[variable];
+  SEPSET_RETURN_IF_ERROR(CheckWeights(entry.name, entry.states.size(), weights));
+  Likelihood likelihood{variable, {weights.begin(), weights.end()}};
+  if (states.empty()) return likelihood;
+
+  std::vector<bool> named(weights.size());
+  for (size_t i = 0; i < states.size() && i < weights.size(); ++i) {
+    SEPSET_ASSIGN_OR_RETURN(const int state, FindState(variable, states[i]));
+    likelihood.weights[state] = weights[i];
+    named[state] = true;
+  }
+  if (states.size() != named.size() || std::ranges::count(named, false) > 0) {
+    return InvalidArgument("the likelihood of {} must name each state once", entry.name);
+  }
+  return likelihood;
 }
 
 absl::StatusOr<Finding> Vocabulary::ParseFinding(std::string_view text) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +13,10 @@
 #include "common/model/model.h"
 
 namespace sepset {
+
+// Fails unless there is a finite weight for each state, none is negative, and one is positive.
+absl::Status CheckWeights(std::string_view variable, size_t states,
+                          std::span<const double> weights);
 
 // A name matches exactly or, where only one fits, apart from padding and letter case. Errors
 // suggest the nearest name, so they are for the owner of the variables. Immutable, safe to share
@@ -34,6 +39,14 @@ class Vocabulary {
   // Takes "name" or "agent/name". Fails with NotFound, or InvalidArgument where it is ambiguous.
   absl::StatusOr<VariableId> Find(std::string_view name) const;
   absl::StatusOr<int> FindState(VariableId variable, std::string_view state) const;
+  // The same for a cell of a table, which may be a gap: a mark such as "NA" or "?" that is not one
+  // of the variable's states.
+  absl::StatusOr<std::optional<int>> FindStateOrGap(VariableId variable,
+                                                    std::string_view cell) const;
+  // Checks a likelihood, and puts it in the order of the variable's states. `states` are those that
+  // the weights belong to; none means that they are in that order already.
+  absl::StatusOr<Likelihood> MakeLikelihood(VariableId variable, std::span<const double> weights,
+                                            std::span<const std::string> states = {}) const;
   // Each of the variables named once, in that order; or all, if none is named.
   absl::StatusOr<std::vector<VariableId>> FindAll(const std::vector<std::string>& names) const;
   // The name, or "agent/name" where another variable has the same.

@@ -184,6 +184,11 @@ absl::StatusOr<Topology> ReadSystem(const std::filesystem::path& path) {
   return SystemReader().Read(*file);
 }
 
+absl::StatusOr<Topology> ParseSystem(const std::string& text) {
+  SEPSET_ASSIGN_OR_RETURN(const Yaml file, Yaml::Parse(text));
+  return SystemReader().Read(file);
+}
+
 absl::StatusOr<Topology> ReadStandingSystem(const std::filesystem::path& path) {
   SEPSET_ASSIGN_OR_RETURN(Topology system, ReadSystem(path));
   if (!IsModelFile(path)) return system;

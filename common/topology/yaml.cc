@@ -91,12 +91,13 @@ class Document : public YAML::EventHandler {
   }
 
   absl::Status Locate(int line, const absl::Status& status) const {
+    if (path_.empty()) return status;
     return WithContext(fmt::format("{}:{}", path_.string(), line), status);
   }
   const Element* root() const { return elements_.empty() ? nullptr : &elements_.front(); }
   std::filesystem::path Resolve(const std::string& relative) const {
     std::error_code ignored;
-    return std::filesystem::absolute(path_, ignored).parent_path() / relative;
+    return std::filesystem::absolute(path_.empty() ? "." : path_, ignored).parent_path() / relative;
   }
 
  private:
@@ -186,6 +187,12 @@ absl::StatusOr<Yaml> Yaml::Load(const std::filesystem::path& path) {
   SEPSET_ASSIGN_OR_RETURN(std::string text, ReadText(path, kMaxBytes));
   // YAML allows a lone CR to end a line, but yaml-cpp does not.
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  return Parse(text, path);
+}
+
+absl::StatusOr<Yaml> Yaml::Parse(const std::string& text) { return Parse(text, {}); }
+
+absl::StatusOr<Yaml> Yaml::Parse(const std::string& text, const std::filesystem::path& path) {
   const auto document = std::make_shared<Document>(path);
   SEPSET_RETURN_IF_ERROR(document->Parse(text));
   return Yaml({document, document->root(), 1, "the file"});

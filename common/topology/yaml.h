@@ -18,6 +18,8 @@ namespace sepset {
 class Yaml {
  public:
   static absl::StatusOr<Yaml> Load(const std::filesystem::path& path);
+  // Of text that no user has seen as a file, so its errors give no place.
+  static absl::StatusOr<Yaml> Parse(const std::string& text);
 
   // False for a key that is missing or has nothing after it.
   bool present() const;
@@ -57,6 +59,7 @@ class Yaml {
   struct Value;
 
   explicit Yaml(Value value);
+  static absl::StatusOr<Yaml> Parse(const std::string& text, const std::filesystem::path& path);
 
   std::shared_ptr<const Value> value_;
 };

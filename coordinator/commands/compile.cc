@@ -1,11 +1,12 @@
 #include <limits>
 
 #include "common/base/text.h"
-#include "coordinator/batch/batch_sizing.h"
+#include "common/base/threads.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/evidence_trouble.h"
 #include "coordinator/commands/system_flags.h"
 #include "coordinator/fleet/communicate.h"
+#include "library/batch_sizing.h"
 
 namespace sepset {
 namespace {
@@ -21,7 +22,8 @@ absl::StatusOr<std::string> CompiledJson(const Fleet& fleet, const Compiled& com
   if (fleet.owner() != nullptr && !compiled.bare_graphs) {
     SEPSET_ASSIGN_OR_RETURN(const auto agents, DescribeAgents(fleet));
     const BatchSizing sizing =
-        ChooseBatchSizing(agents, fleet.in_process(), std::numeric_limits<double>::infinity());
+        ChooseBatchSizing(CaseCost(agents), fleet.in_process(), ThreadLimit::Resolve(0),
+                          std::numeric_limits<double>::infinity());
     json += fmt::format(R"(, "batch_cases": {})", sizing.batch_cases);
   }
   return json + "}\n";

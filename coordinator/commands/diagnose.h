@@ -5,9 +5,7 @@
 #include <vector>
 
 #include "common/cli/ranking_format.h"
-#include "coordinator/batch/catalogue.h"
-#include "coordinator/fleet/fleet.h"
-#include "coordinator/fleet/rooted_tree.h"
+#include "sepset/system.h"
 
 namespace sepset {
 
@@ -22,18 +20,14 @@ struct DiagnosisFlags : RankingFlags {
   std::string report;
 };
 
-// One case in a compiled system that this process owns.
-struct Subject {
-  const std::string& file;
-  const Fleet& fleet;
-  const RootedTree& tree;
-  const Catalogue& catalogue;
-  const Cases& evidence;
-  const std::vector<std::string>& queries;
-  bool explain = false;  // Whether the most probable explanation is wanted.
+struct DiagnosedCase {
+  const std::string& file;  // That the system was read from.
+  const System& system;
+  const Query& query;
+  const Cases& evidence;  // The query's, in the system's vocabulary.
 };
 
 // Writes the report, if one is wanted. The evidence must be possible.
-absl::StatusOr<Rankings> Diagnose(const DiagnosisFlags& flags, const Subject& subject);
+absl::StatusOr<Rankings> Diagnose(const DiagnosisFlags& flags, const DiagnosedCase& subject);
 
 }  // namespace sepset

@@ -37,15 +37,19 @@ absl::StatusOr<Cases> EvidenceFlags::SingleCase(const Vocabulary& vocabulary,
   SEPSET_ASSIGN_OR_RETURN(Cases first, reader->Read(1));
   SEPSET_ASSIGN_OR_RETURN(const Cases second, reader->Read(1));
   warning = reader->Warning();
-  if (first.size() == 1 && second.size() == 0) return WithGiven(std::move(first), given);
+  if (first.size() == 1 && second.size() == 0) {
+    given.findings.insert(given.findings.begin(), first.findings.begin(), first.findings.end());
+    given.ends = {static_cast<uint32_t>(given.findings.size())};
+    return given;
+  }
   return InvalidArgument("--report, --rank and --next-test take one case, and {} holds {}", cases,
                          first.size() == 0 ? "none" : "more");
 }
 
 std::vector<Finding> EvidenceFlags::FixedFindings(const Model& model,
                                                   std::string_view agent) const {
-  // One case may have a title above it and empty rows below. A pipe counts as many, and stays
-  // unread.
+  // A short file may hold just one case, with a title above it and empty rows below. A pipe is
+  // estimated to hold many, so it is not read here.
   constexpr double kLinesOfOneCase = 30;
   const bool may_be_one = !cases.empty() && ExpectedCases() <= kLinesOfOneCase;
   if (observations.empty() && !may_be_one) return {};
@@ -58,16 +62,15 @@ std::vector<Finding> EvidenceFlags::FixedFindings(const Model& model,
   return Given(vocabulary).value_or(Cases()).findings;
 }
 
-Cases WithGiven(Cases cases, const Cases& given) {
-  cases.likelihoods = given.likelihoods;
-  if (given.findings.empty()) return cases;
-  Cases joined{.likelihoods = given.likelihoods};
-  for (int index = 0; index < cases.size(); ++index) {
-    std::ranges::copy(cases.findings_of(index), std::back_inserter(joined.findings));
-    std::ranges::copy(given.findings, std::back_inserter(joined.findings));
-    joined.EndCase();
+Evidence NamedEvidence(const Vocabulary& vocabulary, const Cases& one_case) {
+  Evidence evidence;
+  for (const auto [variable, state] : one_case.findings) {
+    evidence.push_back({vocabulary.Label(variable), vocabulary.entries()[variable].states[state]});
   }
-  return joined;
+  for (const auto& [variable, weights] : one_case.likelihoods) {
+    evidence.push_back({.variable = vocabulary.Label(variable), .likelihood = weights});
+  }
+  return evidence;
 }
 
 }  // namespace sepset

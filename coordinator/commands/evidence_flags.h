@@ -8,6 +8,7 @@
 #include "common/model/evidence.h"
 #include "common/model/model.h"
 #include "common/model/vocabulary.h"
+#include "sepset/query.h"
 
 namespace sepset {
 
@@ -29,7 +30,7 @@ struct EvidenceFlags {
   std::string cases;  // A file.
 };
 
-// Adds the one case `given` to each of `cases`.
-Cases WithGiven(Cases cases, const Cases& given);
+// One case, as the library takes it.
+Evidence NamedEvidence(const Vocabulary& vocabulary, const Cases& one_case);
 
 }  // namespace sepset

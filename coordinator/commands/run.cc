@@ -1,31 +1,32 @@
 #include <fcntl.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cmath>
 
 #include "common/base/text.h"
 #include "common/base/threads.h"
-#include "common/cli/csv_format.h"
-#include "common/cli/json.h"
 #include "common/model/absorb.h"
-#include "common/model/case_reader.h"
-#include "coordinator/batch/batch.h"
-#include "coordinator/batch/batch_sizing.h"
-#include "coordinator/batch/case_stream.h"
 #include "coordinator/cluster/daemon_fleet.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/diagnose.h"
 #include "coordinator/commands/evidence_flags.h"
 #include "coordinator/commands/evidence_trouble.h"
 #include "coordinator/commands/note.h"
+#include "coordinator/commands/results_format.h"
 #include "coordinator/commands/system_flags.h"
 #include "coordinator/fleet/communicate.h"
+#include "library/system_impl.h"
 
 namespace sepset {
 namespace {
 
-constexpr char kImpossible[] = "the evidence is impossible: it has probability zero";
-
 struct RunFlags : CompileFlags {
+  ResultsFormat::Kind output() const {
+    using enum ResultsFormat::Kind;
+    return csv ? kCsv : json ? kJson : kText;
+  }
+
   EvidenceFlags evidence;
   std::vector<std::string> queries;
   bool mpe = false;
@@ -36,7 +37,7 @@ struct RunFlags : CompileFlags {
 
 Fleet::Options FleetFor(const RunFlags& flags, const Topology& system) {
   Fleet::Options options = flags.FleetOptions();
-  // A diagnosis also asks about other evidence.
+  // Absorbing makes the model wrong for any other evidence, which a diagnosis also asks about.
   if (system.sensing || flags.diagnosis.wanted()) return options;
   options.adapt_lone_model = [&flags](std::string_view agent, Model& model) {
     AbsorbFindings(flags.evidence.FixedFindings(model, agent), model);
@@ -44,59 +45,31 @@ Fleet::Options FleetFor(const RunFlags& flags, const Topology& system) {
   return options;
 }
 
-// A compiled system that this process owns, and what the user wants of it.
-struct Job {
-  const RunFlags& flags;
-  const Catalogue& catalogue;
-  const AnswerFormat& format;
-  const std::optional<CsvFormat>& csv;
-  Batcher& batcher;
-  Progress& progress;
+void Warn(const std::string& warning, Progress& progress) {
+  if (warning.empty()) return;
+  progress.Clear();
+  PrintNote(warning);
+}
 
-  void Append(const CaseAnswer& answer, std::string& out) const {
-    if (flags.json) return format.AppendJson(answer, out);
-    out += format.Text(answer);
-  }
-
-  void Warn(const std::string& warning) const {
-    if (warning.empty()) return;
-    progress.Clear();
-    PrintNote(warning);
-  }
-
-  // One of many, which has no answer if it is impossible.
-  void AppendCase(int64_t number, const std::optional<CaseAnswer>& answer, std::string& out) const {
-    if (csv) return csv->AppendRow(number, answer, out);
-    if (!flags.json) out += fmt::format("{}== Case {}\n", number > 1 ? "\n" : "", number);
-    if (answer) return Append(*answer, out);
-    out += flags.json ? fmt::format("{{\"error\": {}}}\n", JsonString(kImpossible))
-                      : fmt::format("{}\n", kImpossible);
-  }
-};
-
-absl::Status AnswerOne(const Job& job, const Fleet& fleet, const RootedTree& tree) {
-  const RunFlags& flags = job.flags;
+absl::Status AnswerOne(const RunFlags& flags, const System& system, Query query,
+                       const ResultsFormat& format, Progress& progress) {
+  const Vocabulary& vocabulary = system.impl().catalogue().vocabulary();
   std::string warning;
-  SEPSET_ASSIGN_OR_RETURN(const Cases evidence,
-                          flags.evidence.SingleCase(job.catalogue.vocabulary(), warning));
-  job.Warn(warning);
-  SEPSET_ASSIGN_OR_RETURN(const BatchAnswers answers, job.batcher.Answer(evidence));
-  std::optional<CaseAnswer> answer = answers.Case(0);
-  if (!answer) return InvalidArgument(kImpossible);
-  const Subject subject{flags.file, fleet, tree, job.catalogue, evidence, flags.queries, flags.mpe};
-  SEPSET_ASSIGN_OR_RETURN(const Rankings rankings, Diagnose(flags.diagnosis, subject));
-  answer->remarks = FormatRankings(rankings, flags.diagnosis.top);
-  std::string text;
-  if (job.csv) {
-    text = rankings.empty() ? job.csv->header() : RankingsCsv(rankings);
-    if (rankings.empty()) job.csv->AppendRow(1, answer, text);
-  } else if (rankings.empty() || flags.json || flags.mpe || !flags.queries.empty()) {
-    job.Append(*answer, text);
+  SEPSET_ASSIGN_OR_RETURN(const Cases evidence, flags.evidence.SingleCase(vocabulary, warning));
+  Warn(warning, progress);
+  query.evidence = NamedEvidence(vocabulary, evidence);
+  SEPSET_ASSIGN_OR_RETURN(const Results results, system.Ask(query));
+  SEPSET_ASSIGN_OR_RETURN(const Rankings rankings,
+                          Diagnose(flags.diagnosis, {flags.file, system, query, evidence}));
+  const Remarks remarks = FormatRankings(rankings, flags.diagnosis.top);
+  progress.Clear();
+  if (!rankings.empty() && flags.csv) {
+    Print(RankingsCsv(rankings));
+  } else if (!rankings.empty() && !flags.json && !flags.mpe && flags.queries.empty()) {
+    Print(remarks.text);
   } else {
-    text = answer->remarks.text;
+    Print(format.OneCase(results, remarks));
   }
-  job.progress.Clear();
-  Print(text);
   return absl::OkStatus();
 }
 
@@ -107,38 +80,36 @@ void WidenOutputPipe() {
 #endif
 }
 
-absl::Status AnswerMany(const Job& job, const BatchSizing& sizing) {
-  const Vocabulary& vocabulary = job.catalogue.vocabulary();
-  SEPSET_ASSIGN_OR_RETURN(const Cases given, job.flags.evidence.Given(vocabulary));
-  SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<CaseReader> reader,
-                          CaseReader::Open(job.flags.evidence.cases, vocabulary));
+absl::Status AnswerMany(const RunFlags& flags, const System& system, Query query,
+                        const ResultsFormat& format, Progress& progress) {
+  const Vocabulary& vocabulary = system.impl().catalogue().vocabulary();
+  SEPSET_ASSIGN_OR_RETURN(const Cases given, flags.evidence.Given(vocabulary));
+  query.evidence = NamedEvidence(vocabulary, given);
   WidenOutputPipe();
   std::atomic<int64_t> impossible = 0;
   int64_t total = 0;
-  if (job.csv) Print(job.csv->header());
+  // Held back until the file is known to be readable.
+  std::string header = format.Header();
 
-  const auto answer = [&](Cases cases) -> absl::StatusOr<CaseStream::Format> {
-    SEPSET_ASSIGN_OR_RETURN(BatchAnswers answers,
-                            job.batcher.Answer(WithGiven(std::move(cases), given)));
-    return [&, kept = std::make_shared<const BatchAnswers>(std::move(answers))](
-               int index, int64_t number, std::string& text) {
-      const std::optional<CaseAnswer> one = kept->Case(index);
-      if (!one) ++impossible;
-      job.AppendCase(number, one, text);
-    };
+  const auto append = [&](const Results& batch, size_t first, size_t end, int64_t cases_before,
+                          std::string& text) {
+    impossible += std::ranges::count_if(batch.log_evidence().subspan(first, end - first),
+                                        [](double log) { return std::isinf(log); });
+    format.AppendCases(batch, first, end, cases_before, text);
   };
   const auto write = [&](std::string_view text, int64_t done) {
-    job.progress.Clear();
+    progress.Clear();
+    if (!header.empty()) Print(std::exchange(header, {}));
     Print(text);
     total = done;
-    job.progress.Set(fmt::format("{} answered", Counted(done, "case")));
-    // RunCommandLine says why.
+    progress.Set(fmt::format("{} answered", Counted(done, "case")));
+    // RunCommandLine reports a failed write, so this only has to stop the stream.
     return std::ferror(stdout) == 0 ? absl::OkStatus() : absl::CancelledError();
   };
-  SEPSET_RETURN_IF_ERROR(RunCaseStream(
-      {[&] { return reader->Read(sizing.batch_cases); }, answer, write, sizing.page_cases},
-      sizing.ways));
-  job.Warn(reader->Warning());
+  SEPSET_ASSIGN_OR_RETURN(const std::string warning,
+                          system.Stream(flags.evidence.cases, query, {append, write}));
+  Print(header);
+  Warn(warning, progress);
   if (impossible == 0) return absl::OkStatus();
   return InvalidArgument("the evidence is impossible in {} of {}", impossible.load(),
                          Counted(total, "case"));
@@ -170,42 +141,33 @@ absl::Status CheckOwnership(const RunFlags& flags, const Topology& system) {
 absl::Status Run(const RunFlags& flags) {
   if (flags.json && flags.csv) return InvalidArgument("give --json or --csv, not both");
   SEPSET_RETURN_IF_ERROR(flags.diagnosis.Check());
-  SEPSET_ASSIGN_OR_RETURN(Topology system, ReadSystem(flags.file));
-  SEPSET_RETURN_IF_ERROR(CheckOwnership(flags, system));
-  SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, RootHypertree(system, flags.root));
+  SEPSET_ASSIGN_OR_RETURN(Topology topology, ReadSystem(flags.file));
+  SEPSET_RETURN_IF_ERROR(CheckOwnership(flags, topology));
+  SEPSET_ASSIGN_OR_RETURN(RootedTree tree, RootHypertree(topology, flags.root));
   std::optional<ThreadLimit> limit(flags.threads);
   Progress progress;
   progress.Set("starting the agents");
-  const Fleet::Options start = FleetFor(flags, system);
-  SEPSET_ASSIGN_OR_RETURN(const auto fleet, StartFleet(std::move(system), start));
+  const Fleet::Options start = FleetFor(flags, topology);
+  SEPSET_ASSIGN_OR_RETURN(const std::shared_ptr<const Fleet> fleet,
+                          StartFleet(std::move(topology), start));
 
   CompileOptions options = flags.Compilation(CompileOptions::Goal::kEngines, progress);
   if (fleet->owner() != nullptr) options.expected_cases = flags.evidence.ExpectedCases();
-  SEPSET_ASSIGN_OR_RETURN(const Compiled compiled, CompileSystem(*fleet, tree, options));
-  if (compiled.bare_graphs) {
-    return InvalidArgument("a bare graph has no probabilities; use `sepset triangulate {}`",
-                           flags.file);
-  }
+  SEPSET_RETURN_IF_ERROR(CompileForInference(*fleet, tree, options));
   progress.Set("communicating");
   if (fleet->owner() == nullptr) return RunVendors(flags, *fleet, tree, progress);
 
-  SEPSET_ASSIGN_OR_RETURN(auto agents, DescribeAgents(*fleet));
-  const Catalogue catalogue(std::move(agents));
-  SEPSET_ASSIGN_OR_RETURN(Catalogue::Selection queried, catalogue.Select(flags.queries));
-  std::optional<CsvFormat> csv;
-  if (flags.csv) {
-    csv = fleet->system().sensing ? SensingCsv(catalogue, queried, flags.mpe)
-                                  : CsvFormat(catalogue.ReportOnce(queried), flags.mpe);
+  SEPSET_ASSIGN_OR_RETURN(const System system, AttachSystem(fleet, std::move(tree), flags.threads));
+  const Query query{.variables = flags.queries,
+                    .mpe = flags.mpe,
+                    .layout = ResultsFormat::LayoutFor(flags.output())};
+  SEPSET_ASSIGN_OR_RETURN(const auto variables, system.Select(query));
+  const ResultsFormat format(flags.output(), system, variables, flags.mpe);
+  if (flags.evidence.cases.empty() || flags.diagnosis.wanted()) {
+    return AnswerOne(flags, system, query, format, progress);
   }
-  const AnswerFormat format(catalogue.Report(queried));
-  Batcher batcher(*fleet, tree, catalogue, queried, flags.mpe);
-  const Job job{flags, catalogue, format, csv, batcher, progress};
-  if (flags.evidence.cases.empty() || flags.diagnosis.wanted()) return AnswerOne(job, *fleet, tree);
-
-  const BatchSizing sizing =
-      ChooseBatchSizing(catalogue.agents(), fleet->in_process(), options.expected_cases);
-  limit.emplace(sizing.ways);
-  return AnswerMany(job, sizing);
+  limit.emplace(system.impl().SizingFor(options.expected_cases).ways);
+  return AnswerMany(flags, system, query, format, progress);
 }
 
 }  // namespace

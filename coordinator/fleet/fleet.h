@@ -6,6 +6,7 @@
 #include <memory>
 #include <numeric>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ class Fleet {
     bool must_be_current = false;
     // May change the model of a system of one, before its agent takes it in this process.
     std::function<void(std::string_view agent, Model& model)> adapt_lone_model;
+    // Ends a compilation by agents in this process early.
+    std::stop_token stop;
   };
 
   virtual ~Fleet() = default;
@@ -38,7 +41,9 @@ class Fleet {
   const Topology& system() const { return system_; }
   int size() const { return static_cast<int>(system_.agents.size()); }
   const std::string& name(int agent) const { return system_.agents[agent].name; }
-  virtual bool in_process() const { return false; }
+  // Null unless the agents run in this process.
+  virtual const Model* model(int /*agent*/) const { return nullptr; }
+  bool in_process() const { return model(0) != nullptr; }
 
   virtual Transport& control() const = 0;
   // Null unless the agents were started from their models, which makes the caller their owner.
@@ -113,6 +118,22 @@ class Fleet {
 
   Topology system_;
   absl::Duration timeout_;
+};
+
+// Stands in for a transport, and lets every call through it be stopped.
+class StoppableTransport : public Transport {
+ public:
+  StoppableTransport(Transport& transport, std::stop_token stop)
+      : transport_(transport), stop_(std::move(stop)) {}
+
+  void CallAll(std::span<Call> calls, absl::Time deadline) override {
+    for (Call& call : calls) call.stop = stop_;
+    transport_.CallAll(calls, deadline);
+  }
+
+ private:
+  Transport& transport_;
+  const std::stop_token stop_;
 };
 
 // For Fleet::CallEach: one request for all agents, or one for each.

@@ -25,14 +25,21 @@ class ParallelTransport : public MemoryTransport {
 
 class InProcessFleet : public Fleet {
  public:
-  InProcessFleet(Topology system, absl::Duration timeout)
-      : Fleet(std::move(system), timeout), members_(size()) {}
+  InProcessFleet(Topology system, const Options& options)
+      : Fleet(std::move(system), options.timeout),
+        members_(size()),
+        control_(parallel_, options.stop) {}
 
-  absl::Status Load(const Options& options) {
+  absl::Status Load(const Options& options, std::map<std::string, Model>& models) {
     std::vector<Policy> policies = LocalPolicies(system());
     std::vector<absl::Status> failures(size());
     tbb::parallel_for(0, size(), [&](int agent) {
-      failures[agent] = Load(agent, std::move(policies[agent]), options);
+      const auto given = models.find(name(agent));
+      absl::StatusOr<Model> model = given == models.end() ? ReadModel(system().agents[agent].model)
+                                                          : std::move(given->second);
+      failures[agent] = model.ok()
+                            ? Start(agent, *std::move(model), std::move(policies[agent]), options)
+                            : model.status();
       if (size() > 1) failures[agent] = WithContext(name(agent), failures[agent]);
     });
     for (int agent = 0; agent < size(); ++agent) directory_[name(agent)] = &members_[agent].router;
@@ -40,7 +47,7 @@ class InProcessFleet : public Fleet {
     return Combine(failures);
   }
 
-  bool in_process() const override { return true; }
+  const Model* model(int agent) const override { return &members_[agent].agent->model(); }
   Transport& control() const override { return control_; }
   Transport* owner() const override { return &owner_; }
 
@@ -51,11 +58,10 @@ class InProcessFleet : public Fleet {
     Router router;
   };
 
-  absl::Status Load(int agent, Policy policy, const Options& options) {
+  absl::Status Start(int agent, Model model, Policy policy, const Options& options) {
     Member& member = members_[agent];
     member.peers = std::make_unique<MemoryTransport>(&directory_,
                                                      Caller{Caller::Role::kNeighbour, name(agent)});
-    SEPSET_ASSIGN_OR_RETURN(Model model, ReadModel(system().agents[agent].model));
     if (size() == 1 && options.adapt_lone_model) options.adapt_lone_model(name(agent), model);
     SEPSET_ASSIGN_OR_RETURN(
         member.agent,
@@ -66,7 +72,8 @@ class InProcessFleet : public Fleet {
 
   Directory directory_;
   std::vector<Member> members_;
-  mutable ParallelTransport control_{&directory_, {Caller::Role::kCoordinator}};
+  mutable ParallelTransport parallel_{&directory_, {Caller::Role::kCoordinator}};
+  mutable StoppableTransport control_;
   // Batches run side by side, so the calls within one need not.
   mutable MemoryTransport owner_{&directory_, {Caller::Role::kOwner}};
 };
@@ -74,9 +81,10 @@ class InProcessFleet : public Fleet {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Fleet>> StartInProcess(Topology system,
-                                                      const Fleet::Options& options) {
-  auto fleet = std::make_unique<InProcessFleet>(std::move(system), options.timeout);
-  SEPSET_RETURN_IF_ERROR(fleet->Load(options));
+                                                      const Fleet::Options& options,
+                                                      std::map<std::string, Model> models) {
+  auto fleet = std::make_unique<InProcessFleet>(std::move(system), options);
+  SEPSET_RETURN_IF_ERROR(fleet->Load(options, models));
   return fleet;
 }
 

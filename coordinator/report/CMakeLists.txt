@@ -1,4 +1,4 @@
 sepset_library(report
   SOURCES report.cc
-  PUBLIC sepset_cli sepset_model sepset_topology
+  PUBLIC sepset_cli sepset_library
   PRIVATE sepset_drawing)

@@ -95,12 +95,13 @@ std::string EvidenceSection(const Report& report) {
   return Section("evidence", "Evidence",
                  items.empty() ? "<p>None, so each posterior is the prior.</p>"
                                : fmt::format("<ul>{}</ul><p>log P(evidence) = {:.6g}</p>", items,
-                                             report.posterior.log_evidence[0]));
+                                             report.posterior.log_evidence()[0]));
 }
 
 std::string ExplanationSection(const Report& report) {
-  if (!report.explanation) return {};
-  const auto& [states, log_probability] = *report.explanation;
+  if (report.posterior.mpe_log_probability().empty()) return {};
+  const std::span<const int> states = report.posterior.mpe();
+  const double log_probability = report.posterior.mpe_log_probability()[0];
   const std::vector<bool> observed = ObservedVariables(report);
   std::string items;
   for (size_t i = 0; i < states.size(); ++i) {
@@ -109,7 +110,7 @@ std::string ExplanationSection(const Report& report) {
   }
   // An explanation of many variables can be too unlikely for a double, but is never impossible.
   const double given_evidence =
-      std::max(std::exp(log_probability - report.posterior.log_evidence[0]),
+      std::max(std::exp(log_probability - report.posterior.log_evidence()[0]),
                std::numeric_limits<double>::min());
   return Section("explanation", "Most probable explanation",
                  fmt::format("<ul>{}</ul><p>The likeliest joint state of all variables has a "
@@ -177,8 +178,8 @@ std::string BeliefsSection(const Report& report) {
   size_t offset = 0;
   for (const VariableId variable : report.variables) {
     if (!observed[variable]) {
-      cards.push_back(MakeCard(report.vocabulary, variable, &report.prior.marginals[offset],
-                               &report.posterior.marginals[offset]));
+      cards.push_back(MakeCard(report.vocabulary, variable, &report.prior.marginals()[offset],
+                               &report.posterior.marginals()[offset]));
     }
     offset += report.vocabulary.entries()[variable].states.size();
   }

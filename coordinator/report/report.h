@@ -1,30 +1,24 @@
 // One case as one self-contained HTML page.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "common/cli/ranking_format.h"
 #include "common/model/troubleshooting.h"
 #include "common/topology/system.h"
+#include "sepset/results.h"
 
 namespace sepset {
 
 struct Report {
-  struct Explanation {
-    std::vector<int> states;     // Of `variables`.
-    double log_probability = 0;  // Of the states of all variables, joint with the evidence.
-  };
-
   std::string title;
   const Topology& system;
   const Vocabulary& vocabulary;
   const Cases& evidence;  // One case.
   std::vector<VariableId> variables;
-  Posteriors prior;  // Of those variables.
-  Posteriors posterior;
-  std::optional<Explanation> explanation;
+  const Results& prior;      // Of those variables.
+  const Results& posterior;  // With the most probable explanation, if that is to be shown.
   const Rankings& rankings;
   int top = 0;  // The places of each ranking to show; 0 is all.
 };

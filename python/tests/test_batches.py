@@ -83,9 +83,9 @@ def test_values_stand_for_states(kinds, name, column, states):
 @pytest.mark.parametrize(
     ("cases", "message"),
     [
-        (pd.DataFrame({"asked": ["no", "yse"]}, ["p", "q"]), "at index 'q'.*did you mean 'yes'"),
-        (pd.DataFrame({"asked": [0]}), "'asked' has no state '0'"),
-        (pd.DataFrame({"aksed": ["no"]}), "did you mean 'asked'"),
+        (pd.DataFrame({"asked": ["no", "yse"]}, ["p", "q"]), "at index 'q'.*did you mean .yes"),
+        (pd.DataFrame({"asked": [0]}), '"asked" has no state "0"'),
+        (pd.DataFrame({"aksed": ["no"]}), 'did you mean "asked"'),
         (pd.DataFrame([["no", "no"]], columns=["asked", "asked"]), "same variable"),
         (pd.DataFrame({"asked": [[1, 2]]}), "likelihoods"),
         ("cases.csv", "DataFrame"),

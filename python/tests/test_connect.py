@@ -43,7 +43,8 @@ def test_the_owners_socket(runtime):
     folder = Path(runtime)
     with serving(folder) as path:
         agent = sepset.connect(path)
-        agent.observe(half="high")
+        agent.observe({"HALF": " high", "carry": "low", "a0": [1, 2]})
+        agent.observe(carry="NA", a0=None)
         sepset.communicate(folder / "system.yaml")
         with sepset.connect(f"unix:{path}") as other:
             assert (other.name, other.evidence) == ("adder", {"half": "high"})

@@ -26,7 +26,7 @@ def test_answers_are_the_command_lines(forward, tmp_path):
         cases.loc[0, "storm"] = system.variables["east/storm"][1]
         cases.to_csv(tmp_path / "cases.csv", index=False)
         words = ["--cases", tmp_path / "cases.csv", "--mpe", "--json"]
-        wanted = programs.lines(programs.sepset("run", system._cluster._file, *words))
+        wanted = programs.lines(programs.sepset("run", system._cluster.file, *words))
         results = system.run(cases, mpe=True)
         system.observe(cases.loc[0])
         live = system.query()
@@ -56,8 +56,8 @@ def test_a_feed_stores_all_before_a_faulty_reading():
         assert agent.feed([]) == 0
         assert agent.feed({"level": i % 3, "door": [1, i]} for i in range(500)) == 1000
         assert agent.evidence == {"level": 1, "door": {False: 1, True: 499}}
-        with pytest.raises(sepset.UnknownNameError, match="no state '7'"):
-            agent.feed([{"door": None}, {"level": 2}, {"level": 7}, {"level": 0}])
+        with pytest.raises(sepset.UnknownNameError, match='no state "7"'):
+            agent.feed([{"door": None}, {"level": 2}, {"door": True, "level": 7}, {"level": 0}])
         assert agent.evidence == {"level": 2}
         assert agent.feed(pd.DataFrame({"level": [0, 1], "door": [False, True]})) == 4
         assert agent.evidence == {"level": 1, "door": True}

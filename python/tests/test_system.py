@@ -52,12 +52,12 @@ def test_evidence_given_to_any_holder_is_replaced(circuit):
 @pytest.mark.parametrize(
     ("evidence", "message"),
     [
-        ({"hlaf": "low"}, "unknown variable 'hlaf'; did you mean 'half'"),
-        ({"half": 0}, "'half' has no state '0'; choose from 'low', 'high'"),
-        ({"half": [1, 2, 3]}, "one weight for each"),
-        ({"half": {"low": 1}}, "must name each"),
-        ({"half": [0, 0]}, "not all zero"),
-        ({"half": [1, np.nan]}, "finite"),
+        ({"hlaf": "low"}, 'unknown variable "hlaf"; did you mean "half"'),
+        ({"half": 0}, '"half" has no state "0"'),
+        ({"half": [1, 2, 3]}, "has 2 states"),
+        ({"half": {"low": 1, "LOW": 2}}, "must name each"),
+        ({"half": [0, 0]}, "every weight for half is zero"),
+        ({"half": [1, np.nan]}, "not a number"),
         ({"half": ["low", "high"]}, "must be numbers"),
         ({"half": "low", "adder/half": "low"}, "are the same variable"),
     ],
@@ -110,7 +110,7 @@ def test_private_variables_with_one_name_stay_apart():
     with sepset.start(models, links=links, owners={"link": "r"}) as system:
         assert list(system.variables) == ["link", "l/wear", "r/wear"]
         assert system.query()["link"].values == pytest.approx(models["r"].get_cpds("link").values)
-        with pytest.raises(sepset.InputError, match="write 'l/wear' or 'r/wear'"):
+        with pytest.raises(sepset.InputError, match='write "l/wear" or "r/wear"'):
             system.observe(wear="no")
         system.observe({"r/wear": "no"})
         assert system.evidence == {"r/wear": "no"}

@@ -1,6 +1,6 @@
 sepset_library(simulation
   SOURCES random_systems.cc simulation.cc
-  PUBLIC sepset_agent sepset_batch sepset_links sepset_test_support GTest::gmock)
+  PUBLIC sepset_agent sepset_library sepset_links sepset_test_support GTest::gmock)
 target_compile_options(sepset_simulation PRIVATE -O0)
 
 sepset_test(agent

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <map>
 
-#include "coordinator/batch/batch.h"
+#include "library/batcher.h"
 #include "sepset/v1/peer.pb.h"
 #include "tests/agent/random_systems.h"
 #include "tests/support/enumeration.h"
@@ -183,7 +183,8 @@ TEST(Inference, AnswersBatchesApartFromTheLiveEvidence) {
     observers.Act(0, random);
     ASSERT_OK(simulation.Communicate());
 
-    const Catalogue catalogue(Value(DescribeAgents(simulation)));
+    const System system = SystemOver(simulation);
+    const Catalogue& catalogue = system.impl().catalogue();
     Cases named;
     Cases numbered;
     for (int index = 0; index < 1 + seed; ++index) {
@@ -197,22 +198,20 @@ TEST(Inference, AnswersBatchesApartFromTheLiveEvidence) {
       named.EndCase();
       numbered.EndCase();
     }
-    const RootedTree tree = Value(RootHypertree(simulation.system()));
-    const Catalogue::Selection all = Value(catalogue.Select({}));
-    const BatchAnswers answers =
-        Value(Batcher(simulation, tree, catalogue, all, true).Answer(named));
+    const Catalogue::Copies all = Value(catalogue.Select({.layout = Query::Layout::kEveryCopy}));
+    const Results answers = Value(Batcher(system.impl(), all, {}, /*mpe=*/true, {}).Answer(named));
 
     const Enumeration prior = JointOf(network.whole);
-    for (int index = 0; index < answers.size(); ++index) {
+    for (int index = 0; index < answers.cases(); ++index) {
       Enumeration joint = prior;
       joint.Observe(numbered, index);
-      const std::optional<CaseAnswer> answer = answers.Case(index);
-      ASSERT_EQ(answer.has_value(), !std::isinf(joint.LogSum()));
-      if (!answer) continue;
-      EXPECT_NEAR(*answer->log_evidence, joint.LogSum(), kTolerance);
-      EXPECT_NEAR(*answer->mpe_log_probability, joint.LogMax(), kTolerance);
+      ASSERT_EQ(std::isinf(answers.log_evidence()[index]), std::isinf(joint.LogSum()));
+      if (std::isinf(joint.LogSum())) continue;
+      EXPECT_NEAR(answers.log_evidence()[index], joint.LogSum(), kTolerance);
+      EXPECT_NEAR(answers.mpe_log_probability()[index], joint.LogMax(), kTolerance);
+      const double* probability =
+          &answers.marginals()[answers.marginals().size() / answers.cases() * index];
       for (int agent = 0; agent < simulation.size(); ++agent) {
-        const double* probability = answer->parts[agent].marginals.data();
         for (const Variable& variable : network.vendors.models[agent].variables) {
           const std::vector<double> expected = joint.Marginal(IndexIn(variable.name));
           for (const std::string& state : variable.states) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "coordinator/fleet/communicate.h"
+#include "library/system_impl.h"
 
 namespace sepset::testing {
 namespace {
@@ -126,6 +127,11 @@ absl::StatusOr<v1::QueryResponse> Simulation::Query(int agent, bool explain) con
   v1::QueryRequest request;
   request.set_explain(explain);
   return CallOne<v1::QueryResponse>(owner_, agent, request);
+}
+
+System SystemOver(const Fleet& fleet) {
+  const std::shared_ptr<const Fleet> borrowed(&fleet, [](const Fleet*) {});
+  return Value(AttachSystem(borrowed, Value(RootHypertree(fleet.system()))));
 }
 
 }  // namespace sepset::testing

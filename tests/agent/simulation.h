@@ -10,6 +10,7 @@
 #include "common/rpc/memory_transport.h"
 #include "coordinator/fleet/compile.h"
 #include "coordinator/fleet/fleet.h"
+#include "sepset/system.h"
 #include "tests/support/status.h"
 
 namespace sepset::testing {
@@ -71,5 +72,8 @@ class Simulation : public Fleet {
   mutable MemoryTransport control_{&directory_, {Caller::Role::kCoordinator}};
   mutable MemoryTransport owner_{&directory_, {Caller::Role::kOwner}};
 };
+
+// The library over compiled agents, which must outlive it.
+System SystemOver(const Fleet& fleet);
 
 }  // namespace sepset::testing

@@ -47,3 +47,25 @@ def test_the_unit_is_valid_and_hardened(prefix, tmp_path):
     subprocess.run(
         ["systemd-analyze", "security", "--offline=true", "--threshold=15", unit], check=True
     )
+
+
+def test_the_manuals_program_finds_the_package_and_the_faulty_gate(prefix, tmp_path):
+    source = shutil.copytree(EXAMPLES / "library", tmp_path / "source")
+    manual = (ROOT / "docs" / "library.md").read_text()
+    for name in "diagnose.cc", "CMakeLists.txt":
+        assert (source / name).read_text() in manual
+    build = tmp_path / "build"
+    configure = ["-G", "Ninja", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}"]
+    subprocess.run(["cmake", *configure], check=True)
+    subprocess.run(["cmake", "--build", build], check=True)
+    printed = execute(
+        build / "diagnose", prefix / "share/sepset/examples/circuit/system.yaml"
+    ).stdout
+    assert printed.startswith("carry_gate 0.92") and printed in manual
+
+
+def test_the_public_headers_need_no_rpc_library(prefix):
+    headers = list((prefix / "include/sepset").iterdir())
+    words = ["c++", "-std=c++20", "-M", "-I", prefix / "include", "-x", "c++", *headers]
+    included = subprocess.check_output(words, text=True)
+    assert "statusor.h" in included and "grpc" not in included and "protobuf" not in included

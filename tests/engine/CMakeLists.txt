@@ -1,3 +1,3 @@
 sepset_test(engine
   SOURCES engine_test.cc memory_test.cc normalise_test.cc property_test.cc subnet.cc
-  LIBRARIES sepset_engine sepset_graph absl::inlined_vector TBB::tbb)
+  LIBRARIES sepset_engine sepset_graph TBB::tbb)

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <set>
 
-#include "coordinator/batch/batch.h"
+#include "library/batcher.h"
 #include "sepset/v1/peer.pb.h"
 #include "tests/fuzz/message_edits.h"
 #include "tests/fuzz/support.h"
@@ -147,13 +147,13 @@ class Run {
   }
 
   void PlayBatch() const {
-    const Catalogue catalogue(testing::Value(DescribeAgents(system_)));
-    const RootedTree tree = testing::Value(RootHypertree(system_.system()));
+    const System system = testing::SystemOver(system_);
+    const Catalogue& catalogue = system.impl().catalogue();
     const VariableId last = static_cast<VariableId>(catalogue.vocabulary().entries().size()) - 1;
     const Cases cases{.findings = {{last, 0}, {last, 1}}, .ends = {0, 1, 2}};
-    Batcher batcher(system_, tree, catalogue, testing::Value(catalogue.Select({})), true);
-    const absl::StatusOr<BatchAnswers> answers = batcher.Answer(cases);
-    for (int index = 0; answers.ok() && index < answers->size(); ++index) answers->Case(index);
+    const Batcher batcher(system.impl(), testing::Value(catalogue.Select({})), {}, /*mpe=*/true,
+                          {});
+    batcher.Answer(cases).IgnoreError();
   }
 
   absl::Status Intercept(const std::string& from, const Call& call) {

@@ -9,5 +9,5 @@ set_source_files_properties(${echo}.cc PROPERTIES COMPILE_OPTIONS -w)
 find_package(OpenSSL 3 REQUIRED)
 sepset_test(rpc
   SOURCES calls_test.cc identity_test.cc repeats_test.cc tls_test.cc unix_test.cc ${echo}.cc
-  LIBRARIES sepset_grpc OpenSSL::Crypto absl::synchronization)
+  LIBRARIES sepset_grpc OpenSSL::Crypto)
 target_include_directories(rpc_test SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

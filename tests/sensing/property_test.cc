@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "coordinator/batch/batch.h"
+#include "library/batcher.h"
 #include "tests/sensing/sensor_field.h"
 
 namespace sepset::testing {
@@ -230,7 +230,8 @@ TEST(SensingProperty, TheCoordinatorWaitsForAllDataAndBatchesExplainIt) {
     const int agents = 2 + seed % 9;
     SensorField field(RandomField(agents, RandomLinks(agents, seed % 7, random), random));
     ASSERT_OK(field.Compile());
-    const Catalogue catalogue(Value(DescribeAgents(field)));
+    const System system = SystemOver(field);
+    const Catalogue& catalogue = system.impl().catalogue();
     Cases cases;
     // Enough empty cases that the one with readings lies in a second group of vector lanes.
     const int index = seed % 11;
@@ -248,18 +249,18 @@ TEST(SensingProperty, TheCoordinatorWaitsForAllDataAndBatchesExplainIt) {
     for (int agent = 0; agent < agents; ++agent)
       ExpectCurrent(field, agent, Everyone(agents), true);
 
-    const RootedTree tree = Value(RootHypertree(field.system()));
-    Batcher batcher(field, tree, catalogue, Value(catalogue.Select({})), /*explain=*/true);
-    const BatchAnswers answers = Value(batcher.Answer(cases));
-    const std::optional<CaseAnswer> answer = answers.Case(index);
+    const Catalogue::Copies all = Value(catalogue.Select({}));
+    const Results answers = Value(Batcher(system.impl(), all, {}, /*mpe=*/true, {}).Answer(cases));
     const Enumeration joint = field.Referee(0, field.AllData());
-    ASSERT_EQ(answer.has_value(), !std::isinf(joint.LogSum()));
-    if (!answer) continue;
-    EXPECT_NEAR(answer->log_evidence.value(), joint.LogSum(), 1e-10);
-    EXPECT_NEAR(answer->parts[0].marginals[0], joint.Marginal(0)[0], 1e-11);
+    ASSERT_EQ(std::isinf(answers.log_evidence()[index]), std::isinf(joint.LogSum()));
+    if (std::isinf(joint.LogSum())) continue;
+    EXPECT_NEAR(answers.log_evidence()[index], joint.LogSum(), 1e-10);
+    EXPECT_NEAR(Value(answers.Posterior(all[0]->label, index))[0], joint.Marginal(0)[0], 1e-11);
     const Enumeration best = field.Referee(0, field.AllData(), Semiring::kMax);
-    EXPECT_NEAR(answer->mpe_log_probability.value(), best.LogMax(), 1e-9);
-    EXPECT_NEAR(best.LogAt(answer->parts[0].explanation), best.LogMax(), 1e-9);
+    EXPECT_NEAR(answers.mpe_log_probability()[index], best.LogMax(), 1e-9);
+    const auto explanation =
+        answers.mpe().subspan(index * all.size(), field.model(0).variables.size());
+    EXPECT_NEAR(best.LogAt(explanation), best.LogMax(), 1e-9);
   }
 }
 

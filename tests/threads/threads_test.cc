@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "agent/base/memory_store.h"
-#include "coordinator/batch/batch.h"
 #include "coordinator/fleet/in_process_fleet.h"
+#include "sepset/system.h"
 #include "tests/agent/random_systems.h"
 #include "tests/sensing/sensor_field.h"
 
@@ -194,20 +194,15 @@ TEST(Threads, SensingAgentsEndUpExact) {
 TEST(Threads, BatchesSideBySideAnswerAsEachDoesAlone) {
   for (const char* file : {EXAMPLES "/circuit/system.yaml", EXAMPLES "/sensor-field/system.yaml"}) {
     SCOPED_TRACE(file);
-    const auto fleet = Value(StartInProcess(Value(ReadSystem(file)), {.timeout = absl::Hours(1)}));
-    const RootedTree tree = Value(RootHypertree(fleet->system()));
-    ASSERT_OK(CompileSystem(*fleet, tree, {.expected_cases = 100}));
-    const Catalogue catalogue(Value(DescribeAgents(*fleet)));
-    Batcher batcher(*fleet, tree, catalogue, Value(catalogue.Select({})), /*explain=*/true);
+    const System system = Value(System::Load(file, {.expected_cases = 100}));
     const auto log_evidence = [&](VariableId variable) {
-      Cases cases;
-      cases.findings.push_back({variable, 0});
-      cases.EndCase();
-      return Value(batcher.Answer(cases)).Case(0).value().log_evidence;
+      const VariableInfo& seen = *system.variables()[variable];
+      const Query query{.evidence = {{seen.label, seen.states[0]}}, .mpe = true};
+      return Value(system.Ask(query)).log_evidence()[0];
     };
     std::vector<Job> jobs(4);
     for (VariableId variable = 0; variable < jobs.size(); ++variable) {
-      jobs[variable] = [&, variable, alone = log_evidence(variable).value()](auto&) {
+      jobs[variable] = [&, variable, alone = log_evidence(variable)](auto&) {
         EXPECT_EQ(log_evidence(variable), alone);
       };
     }

@@ -1,3 +1,3 @@
 sepset_benchmark(engine
   SOURCES engine_benchmark.cc
-  LIBRARIES sepset_engine sepset_model absl::inlined_vector)
+  LIBRARIES sepset_engine sepset_model)

@@ -251,25 +251,16 @@ class CsvReader : public CaseReader {
     Column& column = columns_[index];
     auto known = column.states.find(absl::string_view(cell.data(), cell.size()));
     if (known == column.states.end()) {
-      SEPSET_ASSIGN_OR_RETURN(const int state, StateOf(column.variable, cell));
+      SEPSET_ASSIGN_OR_RETURN(const std::optional<int> state,
+                              vocabulary_.FindStateOrGap(column.variable, cell));
       // Padding can spell a state in endless ways.
       if (column.states.size() > 4 * vocabulary_.entries()[column.variable].states.size() + 16) {
         column.states.clear();
       }
-      known = column.states.emplace(cell, state).first;
+      known = column.states.emplace(cell, state.value_or(kNone)).first;
     }
     if (known->second != kNone) findings.push_back({column.variable, known->second});
     return absl::OkStatus();
-  }
-
-  // kNone is "not observed".
-  absl::StatusOr<int> StateOf(VariableId variable, std::string_view cell) const {
-    static constexpr std::string_view kUnobserved[] = {"", "?", "*", "na", "n/a", "#n/a", "nan"};
-    if (std::ranges::count(kUnobserved, Fold(cell)) > 0 &&
-        vocabulary_.MatchingStates(variable, cell).empty()) {
-      return kNone;
-    }
-    return vocabulary_.FindState(variable, cell);
   }
 
   LineReader lines_;

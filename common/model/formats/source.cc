@@ -5,6 +5,7 @@
 namespace sepset::formats {
 
 absl::Status Source::Locate(size_t at, const absl::Status& status) const {
+  if (name.empty()) return status;
   size_t line = 1;
   for (size_t i = 0; i < at && i + 1 < text.size(); ++i) {
     if (text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n')) ++line;

@@ -25,7 +25,7 @@ struct Source {
   // For a variable that is `kind`, such as "a decision node".
   absl::Status Unsupported(const Token& variable, std::string_view kind) const;
 
-  std::string name;
+  std::string name;  // Empty for a network that a program has built.
   std::string text;
 };
 

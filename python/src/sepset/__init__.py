@@ -1,7 +1,7 @@
-"""The client for Sepset: private, distributed inference in Bayesian networks.
+"""Sepset: private, distributed inference in Bayesian networks.
 
-`start` runs a system on this machine, `run` answers one frame of cases, and `connect` reaches an
-agent that is already running. The agents do all the inference.
+`load` compiles a model in this process, `start` runs a system as daemons on this machine, and
+`connect` reaches an agent that is already running.
 """
 
 from importlib.metadata import version
@@ -17,8 +17,9 @@ from ._errors import (
     UnknownNameError,
     UnreachableError,
 )
+from ._model import Model, load, run
 from ._sensing import Interpretation
-from ._system import System, communicate, run, start
+from ._system import System, communicate, start
 
 __version__ = version("sepset")
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "ImpossibleEvidenceError",
     "InputError",
     "Interpretation",
+    "Model",
     "Ranking",
     "Results",
     "SepsetError",
@@ -40,6 +42,7 @@ __all__ = [
     "UnreachableError",
     "communicate",
     "connect",
+    "load",
     "run",
     "start",
 ]

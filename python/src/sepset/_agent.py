@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from ._answers import Answer, Freshness, Ranking
-from ._channel import Channel, FilePath, pinned_tls, refusal
-from ._errors import InputError, UnknownNameError
-from ._names import Catalogue, Labels, Names, Variable, index_of, is_likelihood, listed
+from ._channel import Channel, FilePath, pinned_tls
+from ._errors import InputError, refusal
+from ._names import Evidence, Labels, Names, Observation, Spelling, Variable, index_of, texts
 from ._sensing import Interpretation
 from .v1 import control_pb2, owner_pb2
 
@@ -34,7 +34,7 @@ class Agent:
         self._cluster = cluster  # A local daemon runs as long as anything refers to this.
         self._channel = channel
         self._labels = labels
-        self._known = Catalogue([])
+        self._spelling = Spelling([labels])
 
     @property
     def name(self) -> str:
@@ -43,7 +43,9 @@ class Agent:
     @property
     def variables(self) -> dict[Hashable, list[Hashable]]:
         """Each variable's states."""
-        return self._catalogue().states()
+        described = self.describe().variables
+        variables = (Variable.create(v.name, v.states, self.name, self._labels) for v in described)
+        return {variable.label: variable.states for variable in variables}
 
     @property
     def evidence(self) -> dict[Hashable, Any]:
@@ -72,15 +74,13 @@ class Agent:
             health.status.failure or health.maintenance_failure or None,
         )
 
-    def observe(
-        self, evidence: "Mapping[Any, Any] | pd.Series[Any] | None" = None, /, **more: Any
-    ) -> None:
+    def observe(self, evidence: Evidence = None, /, **more: Any) -> None:
         """Enters evidence, which replaces any earlier on the same variables.
 
         A value is a state; or a likelihood, as a list or as weights by state; or None or NaN for
         "not observed". If any is faulty, none is entered.
         """
-        self._enter(self._resolve(evidence, more))
+        self._enter(self._spelling.observations(evidence) + self._spelling.observations(more))
 
     def feed(self, readings: "Iterable[Mapping[Any, Any] | pd.Series[Any]] | pd.DataFrame") -> int:
         """Enters each item or row as `observe` would, as a stream that never waits for the disk.
@@ -93,7 +93,8 @@ class Agent:
         def requests() -> Iterator[owner_pb2.FeedRequest]:
             try:
                 for reading in items:
-                    yield owner_pb2.FeedRequest(readings=self._resolve(reading, {}))
+                    observations = map(_message, self._spelling.observations(reading))
+                    yield owner_pb2.FeedRequest(readings=observations, row=True)
             except Exception as error:  # gRPC would cancel the call, and lose the cause.
                 failures.append(error)
 
@@ -109,12 +110,12 @@ class Agent:
 
     def retract(self, variables: Names = None) -> None:
         """Withdraws the evidence on one variable, on several, or by default on all."""
-        request = owner_pb2.RetractRequest(variables=_texts(variables), all=variables is None)
+        request = owner_pb2.RetractRequest(variables=texts(variables), all=variables is None)
         self._channel.call(request, owner_pb2.RetractResponse)
 
     def query(self, variables: Names = None, *, mpe: bool = False) -> Answer:
         """Posteriors given this agent's evidence, and the others' as last communicated."""
-        return self._answer(self._query(_texts(variables), mpe))
+        return self._answer(self._query(texts(variables), mpe))
 
     def watch(
         self, variables: Names = None, *, mpe: bool = False, seconds: float | None = None
@@ -123,7 +124,7 @@ class Agent:
 
         While there is none, as under impossible evidence, it yields an answer with an `error`.
         """
-        query = owner_pb2.QueryRequest(variables=_texts(variables), explain=mpe)
+        query = owner_pb2.QueryRequest(variables=texts(variables), explain=mpe)
         request = owner_pb2.WatchRequest(query=query)
         for update in self._channel.stream(request, owner_pb2.WatchResponse, seconds):
             if update.HasField("answer"):
@@ -133,7 +134,7 @@ class Agent:
 
     def rank_tests(self, targets: Names, candidates: Names = None) -> Ranking:
         """Ranks the candidates (by default all) by expected information about the targets."""
-        request = owner_pb2.RankTestsRequest(targets=_texts(targets), candidates=_texts(candidates))
+        request = owner_pb2.RankTestsRequest(targets=texts(targets), candidates=texts(candidates))
         response = self._channel.call(request, owner_pb2.RankTestsResponse)
         tests = response.tests if candidates is None or request.candidates else []
         names = [self._label(test.variable)[0] for test in tests]
@@ -158,25 +159,10 @@ class Agent:
     def _label(self, name: str) -> tuple[Hashable, Mapping[str, Hashable]]:
         return self._labels.get(name, (name, {}))
 
-    def _catalogue(self) -> Catalogue:
-        description = self.describe()
-        self._known = Catalogue.of([description], {description.agent: self._labels})
-        return self._known
-
-    def _resolve(
-        self, evidence: "Mapping[Any, Any] | pd.Series[Any] | None", more: Mapping[str, Any]
-    ) -> list[owner_pb2.Observation]:
-        try:
-            return list(resolve(self._known, evidence, more).values())
-        except UnknownNameError:  # The daemon may have restarted with another model.
-            return list(resolve(self._catalogue(), evidence, more).values())
-
-    def _enter(self, observations: list[owner_pb2.Observation]) -> None:
-        if seen := [each for each in observations if each.WhichOneof("value")]:
-            request = owner_pb2.ObserveRequest(observations=seen)
-            self._channel.call(request, owner_pb2.ObserveResponse)
-        if unseen := [each.variable for each in observations if not each.WhichOneof("value")]:
-            self.retract(unseen)
+    def _enter(self, observations: list[Observation]) -> None:
+        messages = map(_message, observations)
+        request = owner_pb2.ObserveRequest(observations=messages, gaps_retract=True)
+        self._channel.call(request, owner_pb2.ObserveResponse)
 
     def _query(self, names: list[str], mpe: bool) -> owner_pb2.QueryResponse:
         request = owner_pb2.QueryRequest(variables=names, explain=mpe)
@@ -225,26 +211,12 @@ def connect(
     return Agent(channel, {})
 
 
-def resolve(
-    catalogue: Catalogue,
-    evidence: "Mapping[Any, Any] | pd.Series[Any] | None",
-    more: Mapping[str, Any],
-) -> dict[Variable, owner_pb2.Observation]:
-    """An observation without a value stands for "not observed"."""
-    if evidence is not None and not isinstance(evidence, Mapping | pd.Series):
-        raise InputError(
-            f"evidence is a dict or a Series by variable, not a {type(evidence).__name__}"
-        )
-    items = [*([] if evidence is None else evidence.items()), *more.items()]
-    observations = {}
-    for variable, value in catalogue.assign(items).items():
-        observation = observations[variable] = owner_pb2.Observation(variable=variable.name)
-        if is_likelihood(value) and not (isinstance(value, tuple) and value in variable.states):
-            observation.likelihood.states.extend(variable.state_names)
-            observation.likelihood.weights.extend(variable.weights(value))
-        elif (state := variable.find_state(value)) >= 0:
-            observation.state = variable.state_names[state]
-    return observations
+def _message(observation: Observation) -> owner_pb2.Observation:
+    if len(observation) == 2:
+        return owner_pb2.Observation(variable=observation[0], state=observation[1] or None)
+    variable, states, weights = observation
+    likelihood = owner_pb2.Observation.Weights(states=states, weights=weights)
+    return owner_pb2.Observation(variable=variable, likelihood=likelihood)
 
 
 def gather(variables: list[Variable], responses: Mapping[Agent, owner_pb2.QueryResponse]) -> Answer:
@@ -282,7 +254,3 @@ def gather(variables: list[Variable], responses: Mapping[Agent, owner_pb2.QueryR
 def _assigned(agent: Agent, assignment: owner_pb2.Assignment) -> tuple[Hashable, Hashable]:
     label, states = agent._label(assignment.variable)
     return label, states.get(assignment.state, assignment.state)
-
-
-def _texts(names: Names) -> list[str]:
-    return [str(name) for name in listed(names)]

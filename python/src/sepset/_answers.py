@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ._errors import SepsetError, StaleWarning, UnknownNameError, warn
-from ._names import Catalogue, Variable, index_of
+from ._names import Keys, Variable, index_of, position_of
 from ._sensing import Interpretation
 
 _MAX_SHOWN = 30  # Variables.
@@ -42,7 +42,9 @@ class Freshness:
             {part.agent: time(part, "since") for each in responses for part in each.stale},
             min(filter(None, (time(each, "communicated_at") for each in responses)), default=None),
             tuple(name for each in responses for name in getattr(each, "ignored_evidence", ())),
-            tuple({part.agent for each in responses for part in each.stale if part.ignores_evidence}),
+            tuple(
+                {part.agent for each in responses for part in each.stale if part.ignores_evidence}
+            ),
         )
 
     def gaps(self) -> list[str]:
@@ -77,7 +79,6 @@ class Answer(Mapping[Hashable, "pd.Series[float]"]):
         error: SepsetError | None = None,
     ) -> None:
         self._marginals = marginals
-        self._catalogue = Catalogue(list(marginals))
         self.freshness = freshness
         self.log_evidence: float | None = None
         """log P(evidence). None unless the answer is `exact` and the other vendors consent."""
@@ -103,7 +104,7 @@ class Answer(Mapping[Hashable, "pd.Series[float]"]):
 
     def __getitem__(self, name: Hashable) -> "pd.Series[float]":
         marginals = self._checked()
-        variable = self._catalogue.find(name)
+        variable = self._keys.find(name)
         states = index_of(variable.states, "state")
         return pd.Series(list(marginals[variable]), states, name=variable.label)
 
@@ -128,7 +129,7 @@ class Answer(Mapping[Hashable, "pd.Series[float]"]):
         """The variables that have this state, by its probability: the likeliest faults first."""
         found = {}
         for variable, marginal in self._checked().items():
-            if (position := variable.match_state(state)) is not None:
+            if (position := position_of(state, variable.states)) is not None:
                 found[variable.label] = marginal[position]
         if not found:
             raise UnknownNameError(f"no variable in this answer has the state {state!r}")
@@ -155,6 +156,10 @@ class Answer(Mapping[Hashable, "pd.Series[float]"]):
                 )
                 heading = ""
         return _page(self._gaps(), f"<table>{''.join(rows)}</table>", self._remarks())
+
+    @cached_property
+    def _keys(self) -> Keys:
+        return Keys(list(self._marginals))
 
     def _checked(self) -> Mapping[Variable, Sequence[float]]:
         if self.error is not None:
@@ -212,7 +217,8 @@ class Results:
         marginals: NDArray[np.float64],
         log_evidence: "pd.Series[float]",
     ) -> None:
-        self._catalogue = Catalogue(variables)
+        self._variables = variables
+        self._keys = Keys(variables)
         self._values = marginals
         starts = accumulate((len(variable.states) for variable in variables), initial=0)
         self._starts = dict(zip(variables, starts, strict=False))
@@ -228,22 +234,32 @@ class Results:
     @cached_property
     def marginals(self) -> pd.DataFrame:
         """A column for each variable and state. An impossible case has NaN."""
-        columns = _state_index(self._catalogue.variables)
+        columns = _state_index(self._variables)
         return pd.DataFrame(self._values, self.log_evidence.index, columns, copy=False)
 
     @property
     def impossible(self) -> "pd.Series[bool]":
         return (self.log_evidence == -np.inf).rename("impossible")
 
+    @property
+    def most_probable(self) -> pd.DataFrame:
+        """Each variable's most probable state on its own, as categoricals."""
+        impossible = self.impossible.to_numpy()
+        codes = (
+            np.where(impossible, -1, self._values[:, start : start + len(each.states)].argmax(1))
+            for each, start in self._starts.items()
+        )
+        return frame_of_states(self._variables, codes, self.log_evidence.index)
+
     def __getitem__(self, name: Hashable) -> pd.DataFrame:
-        variable = self._catalogue.find(name)
+        variable = self._keys.find(name)
         start = self._starts[variable]
         values = self._values[:, start : start + len(variable.states)]
         states = index_of(variable.states, variable.label)
         return pd.DataFrame(values, self.log_evidence.index, states, copy=True)
 
     def __iter__(self) -> Iterator[Hashable]:
-        return (variable.label for variable in self._catalogue.variables)
+        return (variable.label for variable in self._variables)
 
     def __repr__(self) -> str:
         return "\n".join([*self._gaps(), repr(self.marginals)])
@@ -263,6 +279,18 @@ class Drawing(str):
 
     def _repr_svg_(self) -> str:
         return str(self)
+
+
+def frame_of_states(
+    variables: Sequence[Variable], codes: Iterable[NDArray[Any]], index: "pd.Index[Any]"
+) -> pd.DataFrame:
+    """A categorical column for each variable, from its states' positions. -1 is missing."""
+    columns = (
+        pd.Categorical.from_codes(column, index_of(variable.states, None))
+        for variable, column in zip(variables, codes, strict=True)
+    )
+    frame = pd.DataFrame(dict(enumerate(columns)), index)
+    return frame.set_axis(index_of((each.label for each in variables), "variable"), axis=1)
 
 
 def _approximations(interpretations: Mapping[str, Interpretation[Any, Any]]) -> list[str]:

@@ -9,14 +9,7 @@ from urllib.parse import quote
 import grpc
 from google.protobuf.message import Message
 
-from ._errors import (
-    IMPOSSIBLE,
-    ImpossibleEvidenceError,
-    InputError,
-    SepsetError,
-    UnknownNameError,
-    UnreachableError,
-)
+from ._errors import InputError, SepsetError, refusal
 from .v1 import control_pb2, owner_pb2
 
 Response = TypeVar("Response", bound=Message)
@@ -45,19 +38,6 @@ _OPTIONS: list[tuple[str, Any]] = [
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 500),
 ]
-_ERRORS: dict[grpc.StatusCode, type[SepsetError]] = {
-    grpc.StatusCode.INVALID_ARGUMENT: InputError,
-    grpc.StatusCode.NOT_FOUND: UnknownNameError,
-    grpc.StatusCode.UNAVAILABLE: UnreachableError,
-    grpc.StatusCode.DEADLINE_EXCEEDED: UnreachableError,
-}
-
-
-def refusal(message: str, code: grpc.StatusCode = grpc.StatusCode.UNKNOWN) -> SepsetError:
-    """The exception for an agent's own message."""
-    if message.startswith(IMPOSSIBLE):
-        return ImpossibleEvidenceError(message)
-    return _ERRORS.get(code, SepsetError)(message)
 
 
 def pinned_tls(
@@ -115,6 +95,16 @@ class Channel:
             raise self._failure(error) from None
         return result
 
+    def call_with_bytes(self, request_type: str, request: bytes) -> tuple[int, bytes]:
+        """For the library: a status code, with the response or else the error's message."""
+        path = self._path(request_type)
+        method: Any = self._channel.unary_unary(path)
+        try:
+            return 0, method(request, self._timeout, self._metadata)
+        except grpc.RpcError as error:
+            message, code = self._explain(error)
+            return code, message.encode()
+
     def stream(
         self, request: Message, response: type[Response], seconds: float | None
     ) -> Generator[Response, None, None]:
@@ -146,23 +136,31 @@ class Channel:
         self._closed = True
         self._channel.close()
 
-    def _method(self, request: type[Message], response: type[Message]) -> tuple[str, Any, Any]:
+    def _path(self, request_type: str) -> str:
         if self._closed:
             raise SepsetError(f"the connection to {self.name} has been closed")
-        path = _PATHS[request.DESCRIPTOR.full_name]
+        return _PATHS[request_type]
+
+    def _method(self, request: type[Message], response: type[Message]) -> tuple[str, Any, Any]:
+        path = self._path(request.DESCRIPTOR.full_name)
         return path, request.SerializeToString, response.FromString
 
     def _failure(self, error: grpc.RpcError) -> SepsetError:
+        return refusal(*self._explain(error))
+
+    def _explain(self, error: grpc.RpcError) -> tuple[str, int]:
+        """A message for the user, and the number of a status code."""
         code, details = error.code(), error.details() or ""
         trailers: Any = error.trailing_metadata() or ()
         if "sepset-answered" in dict(trailers):
-            return refusal(details, code)
+            return details, code.value[0]
         who = f"{self.name} at {self.address}"
         if code == grpc.StatusCode.DEADLINE_EXCEEDED:
-            return UnreachableError(f"{who} gave no answer within {self._timeout:g} s")
+            return f"{who} gave no answer within {self._timeout:g} s", code.value[0]
         if code != grpc.StatusCode.UNAVAILABLE:
-            return SepsetError(f"the call to {who} failed: {details or code.name}")
+            unknown = grpc.StatusCode.UNKNOWN.value[0]
+            return f"the call to {who} failed: {details or code.name}", unknown
         advice = "check that it is running"
         if self._tls:
             advice += ", that agent_certificate is its own, and that it pins yours under `owner`"
-        return UnreachableError(f"cannot reach {who}; {advice} ({details})")
+        return f"cannot reach {who}; {advice} ({details})", code.value[0]

@@ -26,7 +26,9 @@ _MAX_PARENT_BYTES = 46 - len("/sepset-12345678")
 
 
 def program() -> str:
-    folder = os.environ.get("SEPSET_BIN") or None
+    """In the folder that SEPSET_BIN names, or else this package's own, or else on the PATH."""
+    own = Path(__file__).with_name("bin")
+    folder = os.environ.get("SEPSET_BIN") or (own if own.is_dir() else None)
     found = shutil.which("sepset", path=folder)
     if found is None:
         raise SepsetError(
@@ -81,9 +83,9 @@ class Cluster:
 
     def up(self, file: Path, threads: int | None) -> dict[str, Any]:
         """Returns what `sepset up --json` prints."""
-        self._file = str(file.absolute())
+        self.file = file.absolute()
         keeper = subprocess.Popen(
-            ["/bin/sh", "-c", _KEEPER, "sh", self._program, self._file, *flags(threads=threads)],
+            ["/bin/sh", "-c", _KEEPER, "sh", self._program, self.file, *flags(threads=threads)],
             env=self._environment,
             cwd="/",
             stdin=subprocess.PIPE,
@@ -101,7 +103,7 @@ class Cluster:
     def command(self, name: str, words: list[str], failure: type[SepsetError]) -> str:
         if not self.close.alive:
             raise SepsetError("the system has been closed")
-        return execute([self._program, name, self._file, *words], failure, self._environment)
+        return execute([self._program, name, str(self.file), *words], failure, self._environment)
 
 
 def _stop(owner: int, keepers: list["subprocess.Popen[bytes]"], folder: Path) -> None:

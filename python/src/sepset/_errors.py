@@ -39,6 +39,22 @@ class CasesWarning(UserWarning):
     """Some cases of a batch are impossible, or may not be what was meant."""
 
 
+# By the status code, which gRPC and the library number alike.
+_ERRORS: dict[int, type[SepsetError]] = {
+    3: InputError,  # INVALID_ARGUMENT
+    4: UnreachableError,  # DEADLINE_EXCEEDED
+    5: UnknownNameError,  # NOT_FOUND
+    14: UnreachableError,  # UNAVAILABLE
+}
+
+
+def refusal(message: str, code: int | None = None) -> SepsetError:
+    """The exception for a failure that an agent or the library reports."""
+    if code in _ERRORS:
+        return _ERRORS[code](message)
+    return (ImpossibleEvidenceError if message.startswith(IMPOSSIBLE) else SepsetError)(message)
+
+
 def warn(warning: Warning) -> None:
     """Warns at the caller's line, however deep in the package this is."""
     frame: FrameType | None = sys._getframe()

@@ -1,24 +1,22 @@
-"""Finds the variables and states that Python values stand for."""
+"""Between Python's objects and the texts that the library and the agents match."""
 
 import difflib
 import unicodedata
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from ._errors import InputError, UnknownNameError
-from .v1 import owner_pb2
 
 # By a variable's name: the object that its network calls it by, and those for its states' names.
 Labels = Mapping[str, tuple[Hashable, Mapping[str, Hashable]]]
 Names = Hashable | Iterable[Hashable]
-
-_NOT_OBSERVED = {"", "na", "n/a", "#n/a", "nan", "?", "*"}
-_TRUTHS = {True: ("true", "yes", "1"), False: ("false", "no", "0")}
+Evidence: TypeAlias = "Mapping[Any, Any] | pd.Series[Any] | None"
+# A variable with its state, or with the states and the weights of a likelihood.
+Observation = tuple[str, str] | tuple[str, list[str], list[float]]
 
 
 def listed(names: Names) -> list[Hashable]:
@@ -28,8 +26,8 @@ def listed(names: Names) -> list[Hashable]:
     return [] if names is None else [names]
 
 
-def is_likelihood(value: object) -> bool:
-    return isinstance(value, list | tuple | Mapping | np.ndarray | pd.Series)
+def texts(names: Names) -> list[str]:
+    return [names] if type(names) is str else [str(name) for name in listed(names)]
 
 
 def index_of(labels: Iterable[Hashable], name: Hashable) -> "pd.Index[Any]":
@@ -37,197 +35,114 @@ def index_of(labels: Iterable[Hashable], name: Hashable) -> "pd.Index[Any]":
 
 
 def unknown(problem: str, text: str, choices: Iterable[Hashable]) -> UnknownNameError:
-    names = [str(choice) for choice in choices]
-    if nearest := difflib.get_close_matches(text, names, 1):
-        return UnknownNameError(f"{problem} {text!r}; did you mean {nearest[0]!r}?")
-    if len(names) > 12:
-        return UnknownNameError(f"{problem} {text!r}")
-    return UnknownNameError(f"{problem} {text!r}; choose from {', '.join(map(repr, names))}")
+    nearest = difflib.get_close_matches(text, [str(choice) for choice in choices], 1)
+    advice = f"; did you mean {nearest[0]!r}?" if nearest else ""
+    return UnknownNameError(f"{problem} {text!r}{advice}")
 
 
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().strip()
+class Spelling:
+    """Spells values as text. Some networks have objects for states, such as True or a tuple."""
 
+    def __init__(self, networks: Iterable[Labels] = ()) -> None:
+        self._states: dict[str, dict[Hashable, str]] = {}
+        for labels in networks:
+            for name, (_, states) in labels.items():
+                objects = {state: text for text, state in states.items() if state is not text}
+                self._states.setdefault(name, {}).update(objects)
 
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return float("nan")  # A new one, which equals nothing even within a list.
+    def state(self, variable: str, value: Any) -> str:
+        """Empty for a missing value."""
+        if isinstance(value, str):
+            return str(value)
+        if pd.isna(value) is True:
+            return ""
+        return self._objects(variable).get(value) or str(value)
 
+    def observations(self, evidence: Evidence) -> list[Observation]:
+        if evidence is None:
+            return []
+        if type(evidence) is not dict and not isinstance(evidence, Mapping | pd.Series):
+            kind = type(evidence).__name__
+            raise InputError(f"evidence is a dict or a Series by variable, not a {kind}")
+        return [
+            (name, value) if type(name) is type(value) is str else self._spell(str(name), value)
+            for name, value in evidence.items()
+        ]
 
-def _interval(text: str) -> tuple[str, list[float], str]:
-    return text[:1], [_number(end) for end in text[1:-1].split(",")], text[-1:]
+    def _objects(self, variable: str) -> Mapping[Hashable, str]:
+        return self._states.get(variable) or self._states.get(variable.partition("/")[2], {})
+
+    def _spell(self, variable: str, value: Any) -> Observation:
+        weighted = isinstance(value, list | tuple | Mapping | np.ndarray | pd.Series)
+        if not weighted or (isinstance(value, tuple) and value in list(self._objects(variable))):
+            return variable, self.state(variable, value)
+        pairs = list(value.items()) if hasattr(value, "items") else []
+        try:
+            weights = [float(each) for each in [weight for _, weight in pairs] or value]
+        except (TypeError, ValueError):
+            weights = []
+        if not weights:
+            raise InputError(f"the likelihood of {variable!r} must be numbers, not {value!r}")
+        return variable, [self.state(variable, state) for state, _ in pairs], weights
 
 
 @dataclass(eq=False)
 class Variable:
-    """A variable, as the agent whose table counts has it."""
+    """A variable, as one agent has it."""
 
     name: str
-    state_names: list[str]
     own_label: Hashable  # Its network's object for it, or else its name.
     label: Hashable  # What results call it: the same, unless that is ambiguous.
     states: list[Hashable]
     agent: str
-    position: int = 0  # In that agent's description.
     holders: list[str] = field(default_factory=list)
-    event: bool = False  # In sensor interpretation, where each agent's copy is a variable.
-    undecided: bool = False  # An event that this agent reports only when asked.
 
     @classmethod
     def create(cls, name: str, states: Iterable[str], agent: str, labels: Labels) -> "Variable":
         label, objects = labels.get(name, (name, {}))
-        names = list(states)
-        own = [objects.get(state, state) for state in names]
-        return cls(name, names, label, label, own, agent, holders=[agent])
-
-    def find_state(self, value: Any) -> int:
-        """The position of the state, or -1 for "not observed". docs/python.md gives the rules."""
-        if not isinstance(value, str) and pd.isna(value) is True:
-            return -1
-        if (state := self.match_state(value)) is not None:
-            return state
-        if _fold(str(value)) in _NOT_OBSERVED:
-            return -1
-        raise unknown(f"{self.label!r} has no state", str(value), self.state_names)
-
-    def match_state(self, value: Any) -> int | None:
-        text = str(value)
-        if text in self.state_names:
-            return self.state_names.index(text)
-        found = self._near(value, text)
-        if len(found) > 1:
-            choices = " or ".join(repr(self.state_names[state]) for state in found)
-            raise InputError(f"the state {text!r} of {self.label!r} is ambiguous: write {choices}")
-        return found[0] if found else None
-
-    def _near(self, value: Any, text: str) -> list[int]:
-        folded = [_fold(name) for name in self.state_names]
-        truth = isinstance(value, bool | np.bool_)
-        for spelling in _TRUTHS[bool(value)] if truth else [_fold(text)]:
-            if found := [i for i, name in enumerate(folded) if name == spelling]:
-                return found
-        if isinstance(value, pd.Interval):  # pandas respells its ends, as it does any number.
-            return [i for i, name in enumerate(folded) if _interval(name) == _interval(text)]
-        number = _number(text)
-        return [
-            i
-            for i, state in enumerate(self.states)
-            if number == (state if isinstance(state, bool | np.bool_) else _number(str(state)))
-        ]
-
-    def weights(self, likelihood: Any) -> list[float]:
-        """A likelihood, given by state or in the states' order, in the states' order."""
-        subject = f"the likelihood of {self.label!r}"
-        if hasattr(likelihood, "items"):
-            given = {self.find_state(state): weight for state, weight in likelihood.items()}
-            if len(given) != len(likelihood) or sorted(given) != list(range(len(self.states))):
-                raise InputError(f"{subject} must name each of {self.states} once")
-            likelihood = [given[state] for state in sorted(given)]
-        try:
-            weights = np.array(likelihood, dtype=np.float64)
-        except (TypeError, ValueError):
-            raise InputError(f"{subject} must be numbers, not {likelihood!r}") from None
-        if weights.shape != (len(self.states),):
-            raise InputError(f"{subject} needs one weight for each of {self.states}")
-        # The agent checks too, but by then another may have taken its part of the evidence.
-        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
-            raise InputError(f"{subject} needs finite weights, none negative and not all zero")
-        return list(weights.tolist())
+        return cls(name, label, label, [objects.get(each, each) for each in states], agent, [agent])
 
 
-class Catalogue:
-    """Variables, found as the command line finds them."""
+# An answer is looked into after its agent has gone, and where the library is not installed, so its
+# keys are matched here.
 
-    def __init__(self, variables: list[Variable]) -> None:
-        self.variables = variables
 
-    @classmethod
-    def of(
-        cls,
-        agents: Sequence[owner_pb2.DescribeResponse],
-        labels: Mapping[str, Labels],
-        sensing: bool = False,
-    ) -> "Catalogue":
-        """Each shared variable once. Any others with the same name become `agent/name`."""
-        variables: dict[tuple[str, str], Variable] = {}
-        for agent in agents:
-            own = labels.get(agent.agent, {})
-            for position, copy in enumerate(agent.variables):
-                variable = Variable.create(copy.name, copy.states, agent.agent, own)
-                variable.position = position
-                variable.event, variable.undecided = sensing and copy.shared, copy.undecided
-                key = ("" if copy.shared and not sensing else agent.agent, copy.name)
-                earlier = variables.setdefault(key, variable)
-                if earlier is not variable:
-                    earlier.holders.append(agent.agent)
-                    variable.holders = earlier.holders
-                    if copy.table_counts:
-                        variables[key] = variable
-        catalogue = cls(list(variables.values()))
-        for variable in catalogue.variables:
-            if len(catalogue._by_name[variable.name]) > 1:
-                variable.label = f"{variable.agent}/{variable.name}"
-        return catalogue
+def _fold(value: object) -> str:
+    return unicodedata.normalize("NFKC", str(value)).casefold().strip()
+
+
+class Keys:
+    """The variables of an answer, by label, by name or as `agent/name`, in any letter case."""
+
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        self._variables = variables
+        self._labels = {str(variable.label): variable for variable in variables}
 
     def find(self, name: Hashable) -> Variable:
-        [variable] = self._find(name, every_copy=False)
-        return variable
-
-    def assign(self, items: Iterable[tuple[Hashable, Any]]) -> dict[Variable, Any]:
-        """Evidence by variable. Unlike a likelihood, an event's state goes to every copy."""
-        values: dict[Variable, Any] = {}
-        names: dict[Variable, Hashable] = {}
-        for name, value in items:
-            for variable in self._find(name, every_copy=not is_likelihood(value)):
-                if variable in names:
-                    raise InputError(f"{names[variable]!r} and {name!r} are the same variable")
-                names[variable], values[variable] = name, value
-        return values
-
-    def select(self, names: Names, *, undecided: bool = False) -> list[Variable]:
-        """None selects all. An event is left to the agents that decide it, if any do."""
-
-        def reported(variables: list[Variable]) -> list[Variable]:
-            return [each for each in variables if undecided or not each.undecided] or variables
-
-        if names is None:
-            return reported(self.variables)
-        found = (reported(self._find(name, every_copy=True)) for name in listed(names))
-        return list(dict.fromkeys(variable for copies in found for variable in copies))
-
-    def _find(self, name: Hashable, *, every_copy: bool) -> list[Variable]:
-        text = str(name)
-        found = self._by_name.get(text) or self._by_holder.get(text) or self._near.get(_fold(text))
+        if exact := self._labels.get(str(name)):
+            return exact
+        wanted = _fold(name)
+        found = [
+            each
+            for each in self._variables
+            if wanted in map(_fold, [each.name, *(f"{a}/{each.name}" for a in each.holders)])
+        ]
         if not found:
-            raise unknown("unknown variable", text, (each.label for each in self.variables))
-        if len(found) == 1 or (
-            every_copy and all(each.event and each.name == found[0].name for each in found)
-        ):
-            return found
-        choices = " or ".join(repr(f"{each.agent}/{each.name}") for each in found)
-        raise InputError(f"{text!r} is ambiguous: write {choices}")
-
-    def states(self) -> dict[Hashable, list[Hashable]]:
-        return {variable.label: list(variable.states) for variable in self.variables}
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[Variable]]:
-        return grouped((variable.name, variable) for variable in self.variables)
-
-    @cached_property
-    def _by_holder(self) -> dict[str, list[Variable]]:
-        return grouped((f"{agent}/{v.name}", v) for v in self.variables for agent in v.holders)
-
-    @cached_property
-    def _near(self) -> dict[str, list[Variable]]:
-        spellings = [*self._by_name.items(), *self._by_holder.items()]
-        return grouped((_fold(text), variable) for text, each in spellings for variable in each)
+            raise unknown("unknown variable", str(name), self._labels)
+        if len(found) > 1:
+            choices = " or ".join(repr(each.label) for each in found)
+            raise InputError(f"{str(name)!r} is ambiguous: write {choices}")
+        return found[0]
 
 
-def grouped(pairs: Iterable[tuple[str, Variable]]) -> dict[str, list[Variable]]:
-    groups: dict[str, list[Variable]] = {}
-    for key, variable in pairs:
-        groups.setdefault(key, []).append(variable)
-    return groups
+def position_of(state: Hashable, states: Sequence[Hashable]) -> int | None:
+    """Where a state is among a variable's, if it is."""
+    spellings = [_fold(state)]
+    if isinstance(state, bool | np.bool_):
+        spellings += ["yes", "1"] if state else ["no", "0"]
+    elif isinstance(state, float):
+        spellings.append(f"{state:g}")
+    if state in states:
+        return states.index(state)
+    folded = [_fold(each) for each in states]
+    return next((folded.index(each) for each in spellings if each in folded), None)

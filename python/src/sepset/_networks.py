@@ -1,18 +1,20 @@
-"""Writes pgmpy's and pyAgrum's networks as BIF, without importing either library.
+"""Reads pgmpy's and pyAgrum's networks, without importing either library.
 
 Their own writers round the numbers, and change or refuse some names.
 """
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import InputError
-from ._names import Labels
+from ._names import Labels, texts
+
+# As the library takes it: a variable's name, states, parents and table.
+Family = tuple[str, list[str], list[str], NDArray[np.float64]]
 
 
 @dataclass
@@ -23,8 +25,8 @@ class _Family:
     table: NDArray[np.float64]  # With an axis for the child, and then one for each parent.
 
 
-def write_network(network: object, path: Path) -> Labels:
-    """Returns the network's own objects for the names and states that were written as text."""
+def read_network(network: object) -> tuple[list[Family], Labels]:
+    """The network with its names and states as text, and its own objects for those texts."""
     kinds = {(kind.__module__.split(".")[0].lower(), kind.__name__) for kind in type(network).mro()}
     if ("pyagrum", "BayesNet") in kinds:
         families = list(_from_pyagrum(network))
@@ -35,20 +37,12 @@ def write_network(network: object, path: Path) -> Labels:
             f"a {type(network).__name__} cannot be a model: give a file's path, a pgmpy "
             "DiscreteBayesianNetwork or a pyAgrum BayesNet"
         )
-    with path.open("w", encoding="utf-8", newline="") as file:
-        for family in families:
-            child, size = _quoted([family.child]), len(family.states)
-            numbers = ", ".join(map(repr, family.table.ravel().tolist()))
-            file.write(
-                f"variable {child} {{ type discrete [{size}] {{ {_quoted(family.states)} }}; }}\n"
-                f"probability ({_quoted([family.child, *family.parents])}) {{ table {numbers}; }}\n"
-            )
-    return {str(f.child): (f.child, {str(state): state for state in f.states}) for f in families}
-
-
-def _quoted(names: list[Hashable]) -> str:
-    escaped = (str(name).replace("\\", "\\\\").replace('"', '\\"') for name in names)
-    return ", ".join(f'"{name}"' for name in escaped)
+    spelt = [
+        (str(f.child), texts(f.states), texts(f.parents), np.moveaxis(f.table, 0, -1).flatten())
+        for f in families
+    ]
+    labels = {str(f.child): (f.child, {str(state): state for state in f.states}) for f in families}
+    return spelt, labels
 
 
 def _from_pyagrum(network: Any) -> Iterator[_Family]:

@@ -1,4 +1,4 @@
-#include "coordinator/batch/case_stream.h"
+#include "library/case_stream.h"
 
 #include <oneapi/tbb/parallel_pipeline.h>
 #include <oneapi/tbb/task_arena.h>
@@ -11,9 +11,9 @@
 namespace sepset {
 namespace {
 
-// Takes items through three stages, of which the first and last see them one at a time and in
-// order. Each item comes with one of `texts`: items end in order, so each can take over the memory
-// of the one that has just made room for it. `next` returns false at the end.
+// Takes items through three stages. `next` and `finish` see them one at a time and in order, and
+// `next` returns false at the end. At most `texts.size()` items are under way, and they finish in
+// order, so the texts can be reused in turn.
 template <typename Item, typename Next, typename Work, typename Finish>
 void RunPipeline(std::vector<std::string>& texts, Next next, Work work, Finish finish) {
   using Mode = tbb::filter_mode;
@@ -54,7 +54,7 @@ class Streamer {
     absl::StatusOr<Cases> cases;
     int64_t first = 0;
     int size = 0;
-    absl::StatusOr<CaseStream::Format> format;
+    absl::StatusOr<Results> results;
   };
 
   bool Read(Batch& batch) {
@@ -66,18 +66,18 @@ class Streamer {
   }
 
   void Answer(Batch& batch, std::string& text) const {
-    batch.format =
-        batch.cases.ok() ? stream_.answer(*std::move(batch.cases)) : batch.cases.status();
-    if (batch.format.ok()) FormatPage(batch, 0, text);
+    batch.results = batch.cases.ok() ? stream_.answer(*batch.cases) : batch.cases.status();
+    batch.cases = Cases();
+    if (batch.results.ok()) FormatPage(batch, 0, text);
   }
 
   void Finish(const Batch& batch, const std::string& first_page) {
-    Note(batch.format.status());
+    Note(batch.results.status());
     WritePage(batch, 0, first_page);
-    if (batch.size <= stream_.page_cases) return;
+    if (batch.size <= stream_.sizing.page_cases) return;
     int last_start = 0;
     const auto next = [&](int& start) {
-      start = last_start += stream_.page_cases;
+      start = last_start += stream_.sizing.page_cases;
       return start < batch.size && !failed_;
     };
     // Isolated, so that this thread does not take up a batch and wait for its agents.
@@ -89,22 +89,22 @@ class Streamer {
   }
 
   int PageEnd(const Batch& batch, int start) const {
-    return std::min(batch.size, start + stream_.page_cases);
+    return std::min(batch.size, start + stream_.sizing.page_cases);
   }
 
   void FormatPage(const Batch& batch, int start, std::string& text) const {
     text.clear();
     const int end = PageEnd(batch, start);
-    for (int index = start; index < end; ++index) {
-      (*batch.format)(index, batch.first + index + 1, text);
-      if (index == start && text.capacity() < text.size() * (end - start)) {
-        text.reserve(text.size() * (end - start + 1) * 3 / 2);
-      }
+    // The first case shows about how much room the page needs.
+    stream_.writer.format(*batch.results, start, start + 1, batch.first, text);
+    if (text.capacity() < text.size() * (end - start)) {
+      text.reserve(text.size() * (end - start + 1) * 3 / 2);
     }
+    if (start + 1 < end) stream_.writer.format(*batch.results, start + 1, end, batch.first, text);
   }
 
   void WritePage(const Batch& batch, int start, const std::string& text) {
-    if (!failed_) Note(stream_.write(text, batch.first + PageEnd(batch, start)));
+    if (!failed_) Note(stream_.writer.write(text, batch.first + PageEnd(batch, start)));
   }
 
   void Note(const absl::Status& status) {
@@ -123,7 +123,8 @@ class Streamer {
 
 }  // namespace
 
-absl::Status RunCaseStream(const CaseStream& stream, int ways) {
+absl::Status RunCaseStream(const CaseStream& stream) {
+  const int ways = stream.sizing.ways;
   return tbb::task_arena(ways).execute([&] { return Streamer(stream, ways).Run(); });
 }
 

@@ -1,0 +1,248 @@
+#include "library/batcher.h"
+
+#include <absl/algorithm/container.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <future>
+#include <limits>
+#include <utility>
+
+#include "coordinator/fleet/communicate.h"
+
+namespace sepset {
+namespace {
+
+constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
+constexpr double kLogOfZero = -std::numeric_limits<double>::infinity();
+
+void AddFinding(const Catalogue& catalogue, Finding finding,
+                std::vector<v1::LoadCasesRequest>& requests) {
+  const auto add = [&](const Catalogue::Copy& copy, int state) {
+    requests[copy.agent_index].add_variables(copy.local_id);
+    requests[copy.agent_index].add_states(state);
+  };
+  const Catalogue::Copy& home = catalogue.home(finding.variable);
+  if (!home.event) return add(home, finding.state);
+  // An event that is observed is known to every agent, whichever data reaches it. A finding, unlike
+  // a likelihood, may be counted any number of times.
+  for (const Catalogue::Copy* copy : catalogue.copies(finding.variable)) {
+    if (const int state = SameState(*copy, home, finding.state); state >= 0) add(*copy, state);
+  }
+}
+
+void MarkImpossible(size_t row, Results::Data& data) {
+  const size_t states = data.reported->states();
+  const size_t variables = data.reported->variables.size();
+  data.log_evidence[row] = kLogOfZero;
+  std::fill_n(data.marginals.get() + row * states, states, kUnknown);
+  if (!data.mpe_log_probability.empty()) {
+    data.mpe_log_probability[row] = kLogOfZero;
+    std::fill_n(data.mpe.begin() + row * variables, variables, -1);
+  }
+  for (Interpretation& each : data.interpretations) {
+    each.probabilities[row] = kUnknown;
+    std::fill_n(each.states.begin() + row * each.events.size(), each.events.size(), -1);
+  }
+}
+
+}  // namespace
+
+Batcher::Batcher(const System::Impl& system, const Catalogue::Copies& reported,
+                 ResolvedEvidence evidence, bool mpe, std::stop_token stop)
+    : system_(system),
+      reported_(std::make_shared<const ReportedVariables>(system.shared_catalogue(), reported)),
+      evidence_(std::move(evidence)),
+      mpe_(mpe),
+      stop_(std::move(stop)),
+      parts_(system.fleet().size()) {
+  for (size_t i = 0; i < reported.size(); ++i) {
+    Part& part = parts_[reported[i]->agent_index];
+    Extend(part.marginals, {part.states, reported_->starts[i], reported[i]->states.size()});
+    if (mpe) Extend(part.explanation, {part.queried.size(), i, 1});
+    part.queried.push_back(reported[i]->local_id);
+    part.states += reported[i]->states.size();
+  }
+}
+
+void Batcher::Extend(std::vector<Range>& ranges, Range next) {
+  if (!ranges.empty() && ranges.back().to + ranges.back().size == next.to) {
+    ranges.back().size += next.size;
+  } else {
+    ranges.push_back(next);
+  }
+}
+
+std::shared_ptr<Results::Data> Batcher::NewResults(size_t cases) const {
+  auto data = std::make_shared<Results::Data>();
+  data->reported = reported_;
+  data->cases = cases;
+  data->marginals = std::make_unique_for_overwrite<double[]>(cases * reported_->states());
+  data->log_evidence.resize(cases);
+  if (mpe_) {
+    data->mpe.resize(cases * reported_->variables.size());
+    data->mpe_log_probability.resize(cases);
+  }
+  for (int agent = 0; agent < parts_.size() && system_.fleet().system().sensing; ++agent) {
+    Interpretation& interpretation = data->interpretations.emplace_back();
+    interpretation.agent = system_.fleet().name(agent);
+    for (const Catalogue::Copy& copy : system_.catalogue().at_agent(agent)) {
+      if (copy.event && !copy.undecided) interpretation.events.push_back(&copy);
+    }
+    interpretation.states.resize(cases * interpretation.events.size());
+    interpretation.probabilities.resize(cases);
+  }
+  return data;
+}
+
+std::vector<v1::LoadCasesRequest> Batcher::Requests(const Cases& cases, uint64_t batch) const {
+  std::vector<v1::LoadCasesRequest> requests(parts_.size());
+  for (size_t agent = 0; agent < parts_.size(); ++agent) {
+    requests[agent].set_batch(batch);
+    requests[agent].set_explain(mpe_);
+    requests[agent].mutable_queried()->Add(parts_[agent].queried.begin(),
+                                           parts_[agent].queried.end());
+  }
+  for (const auto& [copy, weights] : evidence_.likelihoods) {
+    v1::LoadCasesRequest::Likelihood& likelihood = *requests[copy->agent_index].add_likelihoods();
+    likelihood.set_variable(copy->local_id);
+    likelihood.mutable_weights()->Add(weights.begin(), weights.end());
+  }
+  const Catalogue& catalogue = system_.catalogue();
+  for (int index = 0; index < cases.size(); ++index) {
+    for (const Finding finding : cases.findings_of(index)) AddFinding(catalogue, finding, requests);
+    for (const Finding finding : evidence_.findings) AddFinding(catalogue, finding, requests);
+    for (v1::LoadCasesRequest& request : requests) request.add_ends(request.variables_size());
+  }
+  return requests;
+}
+
+absl::StatusOr<Batcher::Responses> Batcher::Exchange(const Cases& cases) const {
+  const Fleet& fleet = system_.fleet();
+  StoppableTransport owner(*fleet.owner(), stop_);
+  v1::TakeAnswersRequest take;
+  take.set_batch(system_.NewBatchNumber());
+  absl::Status status =
+      fleet.CallEach<v1::LoadCasesResponse>(owner, ByAgent(Requests(cases, take.batch()))).status();
+  // A lone agent has nobody to hear from, but finds its explanation in a communication too.
+  if (status.ok() && (fleet.size() > 1 || mpe_ || fleet.system().sensing)) {
+    status = CommunicateBatch(fleet, system_.tree(), take.batch(), mpe_);
+  }
+  // Taking the answers makes the agents forget the batch, so it is done after a stop as well.
+  if (!status.ok() && !stop_.stop_requested()) return status;
+  auto responses = fleet.CallEach<v1::TakeAnswersResponse>(owner, Same(take));
+  if (stop_.stop_requested()) return StoppedError();
+  return responses;
+}
+
+absl::Status Batcher::CopyAnswers(const Responses& responses, size_t first, size_t cases,
+                                  Results::Data& data) const {
+  for (size_t agent = 0; agent < parts_.size(); ++agent) {
+    const Part& part = parts_[agent];
+    const v1::TakeAnswersResponse& response = responses[agent];
+    const size_t explained = mpe_ ? cases : 0;
+    const size_t interpreted = data.interpretations.empty() ? 0 : cases;
+    const size_t events = interpreted == 0 ? 0 : data.interpretations[agent].events.size();
+    // A daemon may have been started again with another model.
+    if (response.log_evidence_size() != cases || response.marginals_size() != cases * part.states ||
+        response.explanation_log_probabilities_size() != explained ||
+        response.explanation_size() != explained * part.queried.size() ||
+        response.interpretation_probabilities_size() != interpreted ||
+        response.interpretations_size() != interpreted * events) {
+      return Internal("the answers of {} do not fit the question", system_.fleet().name(agent));
+    }
+    const auto scatter = [&](const std::vector<Range>& ranges, const auto* from, size_t from_width,
+                             auto* to, size_t to_width) {
+      if (from_width == to_width && !ranges.empty()) {
+        std::copy_n(from, cases * from_width, to + first * to_width);
+        return;
+      }
+      for (size_t row = 0; row < cases; ++row) {
+        for (const Range& range : ranges) {
+          std::copy_n(from + row * from_width + range.from, range.size,
+                      to + (first + row) * to_width + range.to);
+        }
+      }
+    };
+    scatter(part.marginals, response.marginals().data(), part.states, data.marginals.get(),
+            reported_->states());
+    scatter(part.explanation, response.explanation().data(), part.queried.size(), data.mpe.data(),
+            reported_->variables.size());
+  }
+  absl::c_copy(responses.front().log_evidence(), data.log_evidence.begin() + first);
+  if (mpe_) {
+    absl::c_copy(responses.front().explanation_log_probabilities(),
+                 data.mpe_log_probability.begin() + first);
+  }
+  return absl::OkStatus();
+}
+
+void Batcher::CopyInterpretations(const Responses& responses, size_t first, size_t cases,
+                                  Results::Data& data) const {
+  const std::vector<std::string>& agents = system_.agents_by_name();
+  for (size_t agent = 0; agent < responses.size(); ++agent) {
+    const v1::TakeAnswersResponse& response = responses[agent];
+    Interpretation& each = data.interpretations[agent];
+    absl::c_copy(response.interpretations(), each.states.begin() + first * each.events.size());
+    absl::c_copy(response.interpretation_probabilities(), each.probabilities.begin() + first);
+    if (response.exact()) continue;
+
+    std::fill_n(data.log_evidence.begin() + first, cases, kUnknown);
+    if (mpe_) std::fill_n(data.mpe_log_probability.begin() + first, cases, kUnknown);
+    const MutexLock lock(coverage_mutex_);
+    if (!std::exchange(each.exact, false)) continue;
+    for (size_t place = 0; place < agents.size(); ++place) {
+      if (!absl::c_binary_search(response.rests_on(), place)) each.missing.push_back(agents[place]);
+    }
+  }
+}
+
+absl::Status Batcher::AnswerInto(const Cases& cases, size_t first, Results::Data& data) const {
+  if (stop_.stop_requested()) return StoppedError();
+  SEPSET_ASSIGN_OR_RETURN(const Responses responses,
+                          system_.WithinThreadLimit([&] { return Exchange(cases); }));
+  SEPSET_RETURN_IF_ERROR(CopyAnswers(responses, first, cases.size(), data));
+  if (!data.interpretations.empty()) CopyInterpretations(responses, first, cases.size(), data);
+  // In a sensor field, not every agent need see that a case is impossible.
+  const size_t witnesses = data.interpretations.empty() ? 1 : responses.size();
+  for (int row = 0; row < cases.size(); ++row) {
+    const auto rules_out = [row](const auto& each) { return std::isinf(each.log_evidence(row)); };
+    if (std::ranges::any_of(std::span(responses).first(witnesses), rules_out)) {
+      MarkImpossible(first + row, data);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Results> Batcher::Answer(const Cases& cases) const {
+  std::shared_ptr<Results::Data> data = NewResults(cases.size());
+  SEPSET_RETURN_IF_ERROR(AnswerInto(cases, 0, *data));
+  return Results(std::move(data));
+}
+
+absl::StatusOr<Results> Batcher::AnswerAll(size_t cases, const MakeCases& make) const {
+  std::shared_ptr<Results::Data> data = NewResults(cases);
+  const BatchSizing sizing = system_.SizingFor(cases);
+  const size_t size = sizing.batch_cases;
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    absl::Status status;
+    for (size_t first = 0; status.ok() && (first = next.fetch_add(size)) < cases;) {
+      status = AnswerInto(make(first, std::min(cases, first + size)), first, *data);
+    }
+    if (!status.ok()) next = cases;
+    return status;
+  };
+  // Plain threads, since a pool's workers would be lost to other calls while they wait for daemons.
+  std::vector<std::future<absl::Status>> others;
+  for (size_t way = 1; way < sizing.ways && way * size < cases; ++way) {
+    others.push_back(std::async(std::launch::async, work));
+  }
+  absl::Status status = work();
+  for (std::future<absl::Status>& other : others) status.Update(other.get());
+  SEPSET_RETURN_IF_ERROR(status);
+  return Results(std::move(data));
+}
+
+}  // namespace sepset
