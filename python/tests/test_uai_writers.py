@@ -1,8 +1,9 @@
 """A UAI file that pyAgrum or pgmpy wrote is read rightly, or refused with a remedy."""
 
+import math
+
 import pyagrum as gum
 import pytest
-from pgmpy.inference import VariableElimination
 from pgmpy.readwrite import UAIWriter
 from programs import line, probabilities, sepset
 from support import network
@@ -48,8 +49,9 @@ def test_pgmpy(tmp_path):
     for seed in range(30):
         states = {name: ["s0", "s1", "s2"][: 2 + (seed >> i) % 2] for i, name in enumerate("abc")}
         net = network(states, [{}, {"b": ["a"]}, {"c": ["a", "b"]}][seed % 3], seed=seed)
-        inference = VariableElimination(net)
-        expected = [list(inference.query([name]).values) for name in states]
+        joint = math.prod(cpd.to_factor() for cpd in net.get_cpds())
+        others = [set(states) - {name} for name in states]
+        expected = [list(joint.marginalize(each, inplace=False).values) for each in others]
         (tmp_path / "model.uai").write_text(str(UAIWriter(net)))
         found = marginals(tmp_path / "model.uai")
         if found is None:

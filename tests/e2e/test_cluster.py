@@ -88,6 +88,10 @@ def test_up_restarts_an_agent_whose_model_has_changed(running_circuit):
 def test_check_points_out_a_name_that_neighbours_have_and_do_not_share(circuit):
     assert sepset("check", circuit).stderr == ""
     circuit.write_text(circuit.read_text().replace(", sum0]", "]"))
+    assert "only a uniform placeholder for sum0" in sepset("check", circuit, status=1).stderr
+    circuit.write_text(
+        circuit.read_text() + "owners: {display/sum0: display, buzzer/sum0: buzzer}\n"
+    )
     assert 'both have "sum0"' in sepset("check", circuit).stderr
 
 

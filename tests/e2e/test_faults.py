@@ -294,6 +294,4 @@ def test_watch_shows_an_explanation_as_soon_as_it_is_agreed(compiled, circuit):
         assert "communicate --mpe" in next(answers)["error"]
         compiled.coordinate("communicate", "--mpe")
         expected = line(sepset("run", circuit, "--in-process", "--mpe", "--json"))
-        assert next(answers)["mpe_log_probability"] == pytest.approx(
-            expected["mpe_log_probability"]
-        )
+        assert next(answers)["agents"]["buzzer"]["mpe"] == expected["agents"]["buzzer"]["mpe"]

@@ -267,15 +267,13 @@ def test_a_coordinator_that_names_a_private_variable_learns_nothing(plant):
 def test_owners_cannot_touch_a_private_table(plant):
     plant.start()
     with plant.coordinator.dial(plant["west"]) as channel:
-        for number, name in enumerate([marked("A"), marked("Z")], 1):
-            owners = {name: "hub"}
-            call(channel, ConfigureRequest(compilation=number, agent="west", owners=owners))
-            call(channel, control_pb2.VerifyRequest(compilation=number))
-            call(channel, control_pb2.TriangulateRequest(compilation=number))
-            call(channel, control_pb2.BuildRequest(compilation=number))
-            assert plant["west"].marginals()["west", marked("A"), f"{MARKER}_off"] == pytest.approx(
-                0.2
-            )
+        # The variable A exists and Z does not, and the coordinator must not learn which.
+        refusals = set()
+        for name in marked("A"), marked("Z"):
+            request = ConfigureRequest(compilation=1, agent="west", owners={name: "hub"})
+            refusals.add(str(refusal(channel, request)).replace(name, "NAME"))
+        [only] = refusals
+        assert "NAME, which west's config shares with nobody" in only
 
 
 def test_a_neighbour_cannot_claim_a_table_whose_parents_are_private(plant):

@@ -1,6 +1,7 @@
 """State folders that a release wrote open whole. released/write.py made them."""
 
 import json
+import re
 import subprocess
 import tarfile
 import tempfile
@@ -82,8 +83,8 @@ def test_private_numbers_may_change_after_the_first_start(released):
     released.start(name)
     released.stop(name)
     model = released.folder / f"{name}.bif"
-    # The last row of the last table, which is a private one.
-    head = model.read_text().rpartition(")")[0]
-    model.write_text(head + ") 0.375, 0.625;\n}\n")
+    # The last table has private parents, so it is never tied to another agent's.
+    head, mark, table = model.read_text().rpartition("probability")
+    model.write_text(head + mark + re.sub(r"\) [\d.]+, [\d.]+;", ") 0.375, 0.625;", table))
     released.start(name)
     assert probabilities(released.query(name)) != released.as_before(name)

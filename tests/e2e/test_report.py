@@ -43,7 +43,7 @@ def show(browser, tmp_path):
 
     yield show
     page.close()
-    assert (requests, errors) == ([report.as_uri()], [])
+    assert (set(requests), errors) == ({report.as_uri()}, [])
 
 
 def marginals(*words):

@@ -20,7 +20,9 @@ def metric(address, name):
 
 def write_model(path, *nodes):
     """Each node is a name, its parent or None, and P(yes) for each state of the parent."""
-    text = "".join(f"variable {name} {{ type discrete [2] {{ no, yes }}; }}\n" for name, *_ in nodes)
+    text = "".join(
+        f"variable {name} {{ type discrete [2] {{ no, yes }}; }}\n" for name, *_ in nodes
+    )
     for name, parent, *yes in nodes:
         rows = [f"{1 - p}, {p};" for p in yes]
         body = f"(no) {rows[0]} (yes) {rows[1]}" if parent else f"table {rows[0]}"
@@ -47,7 +49,10 @@ def test_contradictory_evidence_shows_everywhere(consortium):
     assert "the evidence is impossible" in consortium.coordinate("status").stdout
     for vendor in consortium:
         assert "impossible" in vendor.run("status", "--ready", status=1).stdout
-    assert "observed of sum0 conflicts with the evidence at or beyond buzzer" in adder.status()["conflict"]
+    assert (
+        "observed of sum0 conflicts with the evidence at or beyond buzzer"
+        in adder.status()["conflict"]
+    )
     assert metric(address, "sepset_impossible_evidence") == 1
     wait_until(lambda: "the evidence is impossible" in adder.log.read_text())
     assert "sum0" not in adder.log.read_text()
@@ -76,7 +81,10 @@ def test_evidence_that_no_longer_fits_shows_everywhere(consortium):
     assert [part["ignores_evidence"] for part in keypad.query()["stale"]] == [True]
     assert metric(address, "sepset_agents_ignoring_evidence") == 1
     wait_until(lambda: "stored evidence is ignored" in keypad.log.read_text())
-    with client.connect(keypad.socket) as agent, pytest.warns(client.StaleWarning, match="adder ignores"):
+    with (
+        client.connect(keypad.socket) as agent,
+        pytest.warns(client.StaleWarning, match="adder ignores"),
+    ):
         assert not agent.query().exact
 
     adder.run("retract", "carry_gate")

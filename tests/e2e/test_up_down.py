@@ -38,7 +38,9 @@ def test_a_removed_agent_is_stopped_and_can_come_back(running_circuit, runtime_f
     assert evidence(running_circuit, "buzzer") == {"sound": "low"}
 
 
-def test_another_runtime_folder_neither_misses_nor_doubles_a_cluster(running_circuit, runtime_folder):
+def test_another_runtime_folder_neither_misses_nor_doubles_a_cluster(
+    running_circuit, runtime_folder
+):
     other = Path(runtime_folder) / "other"
     other.mkdir()
     elsewhere = os.environ | {"XDG_RUNTIME_DIR": str(other)}

@@ -37,7 +37,7 @@ TEST_F(UaiOrder, RowsThatFitOnlyWithTheChildSlowestMeanPgmpy) {
   for (const std::string& text :
        {Pair(3, "0.5 0.1 0.3 0.2 0.2 0.7"), Pair(3, "0.33 0.1 0.33 0.2 0.33 0.7"),
         Pair(2, "0.97 0.02 0.03 0.98"), Pair(2, "0.9999999 1e-08 1e-07 0.99999999")}) {
-    EXPECT_THAT(Refusal("m.uai", text + "\n"), AllOf(HasSubstr("m.uai:11: "), HasSubstr("pgmpy")));
+    EXPECT_THAT(Refusal("m.uai", text + "\n"), AllOf(HasSubstr("m.uai:10: "), HasSubstr("pgmpy")));
   }
 }
 

@@ -42,7 +42,9 @@ class Freshness:
             {part.agent: time(part, "since") for each in responses for part in each.stale},
             min(filter(None, (time(each, "communicated_at") for each in responses)), default=None),
             tuple(name for each in responses for name in getattr(each, "ignored_evidence", ())),
-            tuple({part.agent for each in responses for part in each.stale if part.ignores_evidence}),
+            tuple(
+                {part.agent for each in responses for part in each.stale if part.ignores_evidence}
+            ),
         )
 
     def gaps(self) -> list[str]:
