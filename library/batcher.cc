@@ -1,6 +1,7 @@
 #include "library/batcher.h"
 
 #include <absl/algorithm/container.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
@@ -30,6 +31,13 @@ void AddFinding(const Catalogue& catalogue, Finding finding,
   for (const Catalogue::Copy* copy : catalogue.copies(finding.variable)) {
     if (const int state = SameState(*copy, home, finding.state); state >= 0) add(*copy, state);
   }
+}
+
+// Filling a large table otherwise takes a page fault for every 4 KiB. It is only advice.
+void AskForHugePages(void* memory, size_t bytes) {
+  constexpr size_t kHugePage = 2 << 20;
+  if (bytes < 8 * kHugePage || std::align(kHugePage, kHugePage, memory, bytes) == nullptr) return;
+  madvise(memory, bytes - bytes % kHugePage, MADV_HUGEPAGE);
 }
 
 void MarkImpossible(size_t row, Results::Data& data) {
@@ -79,6 +87,7 @@ std::shared_ptr<Results::Data> Batcher::NewResults(size_t cases) const {
   data->reported = reported_;
   data->cases = cases;
   data->marginals = std::make_unique_for_overwrite<double[]>(cases * reported_->states());
+  AskForHugePages(data->marginals.get(), cases * reported_->states() * sizeof(double));
   data->log_evidence.resize(cases);
   if (mpe_) {
     data->mpe.resize(cases * reported_->variables.size());

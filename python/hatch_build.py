@@ -1,7 +1,7 @@
 """Adds to the wheel the generated messages and, where they can be built, the library and programs.
 
-SEPSET_CLIENT_ONLY=1 leaves out the library and programs, and 0 insists on them. SEPSET_BUILD names a
-CMake build folder to use as it is configured, and CMAKE_ARGS adds options to a new one.
+SEPSET_CLIENT_ONLY=1 leaves out the library and programs, and 0 insists on them. SEPSET_BUILD names
+a CMake build folder to use as it is configured, and CMAKE_ARGS adds options to a new one.
 """
 
 import os

@@ -1,7 +1,6 @@
 // The extension sepset._native, which translates between Python's values and the library's.
 // src/sepset/_native.pyi describes it. A variable is known by its copy's place in the catalogue.
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -18,30 +17,17 @@
 #include "coordinator/fleet/communicate.h"
 #include "library/evidence.h"
 #include "library/system_impl.h"
+#include "python/native/arrays.h"
 #include "python/native/calls.h"
+#include "python/native/factorize.h"
 #include "python/native/python_fleet.h"
 
 namespace sepset::python {
 namespace {
 
-template <typename T>
-using Input = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-template <typename T>
-using Output = nb::ndarray<nb::numpy, T, nb::ndim<1>>;
 using Strings = std::vector<std::string>;
 using Families = std::vector<std::tuple<std::string, Strings, Strings, Input<double>>>;
-using Columns = std::vector<std::tuple<std::string, Strings, Input<int64_t>>>;
-
-// `owner` keeps the numbers alive. Nothing else reads them, so the array may be written to.
-template <typename T>
-Output<T> ArrayOf(std::span<const T> numbers, nb::handle owner) {
-  return {const_cast<T*>(numbers.data()), {numbers.size()}, owner};
-}
-
-template <typename T>
-nb::capsule Keep(T value) {
-  return {new T(std::move(value)), [](void* kept) noexcept { delete static_cast<T*>(kept); }};
-}
+using Columns = std::vector<std::tuple<std::string, Strings, Input<int>>>;
 
 Network NetworkOf(const Families& families) {
   Network network;
@@ -282,6 +268,7 @@ NB_MODULE(_native, module) {
         if (topology.agents.size() == 1 && !topology.sensing) return std::nullopt;
         return ToJson(topology);
       });
+  module.def("factorize_by_identity", FactorizeByIdentity);
   module.def("load", Load);
   module.def("create", Create, "topology"_a.none(), "networks"_a, "expected_cases"_a, "threads"_a);
   module.def("attach", Attach);

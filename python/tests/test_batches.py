@@ -104,6 +104,15 @@ def test_a_state_that_pandas_dropped_is_pointed_out(kinds):
     assert list(results["murmur"].idxmax(axis=1)) == ["None", "NA"]
 
 
+def test_a_column_of_many_equal_texts_or_a_view_is_read_alike(kinds):
+    texts = ["yes", "no", None] * 400
+    wanted = kinds.run(pd.DataFrame({"asked": pd.Categorical(texts)})).marginals
+    copies = [text and (text + " ").strip() for text in texts]
+    backwards = pd.DataFrame({"asked": texts[::-1]}, dtype=object)[::-1].reset_index(drop=True)
+    for cases in pd.DataFrame({"asked": copies}, dtype=object), backwards:
+        assert kinds.run(cases).marginals.equals(wanted)
+
+
 def test_frames_without_rows_or_columns(kinds):
     assert kinds.run(pd.DataFrame({"flag": []}), "flag", mpe=True).marginals.shape == (0, 2)
     assert kinds.run(pd.DataFrame(index=["a"])).log_evidence["a"] == pytest.approx(0)

@@ -61,7 +61,7 @@ def test_the_manuals_program_finds_the_package_and_the_faulty_gate(prefix, tmp_p
     printed = execute(
         build / "diagnose", prefix / "share/sepset/examples/circuit/system.yaml"
     ).stdout
-    assert printed.startswith("carry_gate 0.92") and printed in manual
+    assert printed.startswith("carry_gate 0.918") and printed in manual
 
 
 def test_the_public_headers_need_no_rpc_library(prefix):

@@ -105,8 +105,9 @@ class Answer(Mapping[Hashable, "pd.Series[float]"]):
     def __getitem__(self, name: Hashable) -> "pd.Series[float]":
         marginals = self._checked()
         variable = self._keys.find(name)
-        states = index_of(variable.states, "state")
-        return pd.Series(list(marginals[variable]), states, name=variable.label)
+        # A view, so that naming one answer's index does not rename another's.
+        states = variable.index.view()
+        return pd.Series(np.array(marginals[variable]), states, name=variable.label, copy=False)
 
     def __iter__(self) -> Iterator[Hashable]:
         return (variable.label for variable in self._checked())

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -110,24 +110,25 @@ class Library:
 
     def _encode(
         self, name: str, column: "pd.Series[Any]"
-    ) -> tuple[str, list[str], NDArray[np.intp]]:
-        """A column's distinct states, and each row's position among them."""
+    ) -> tuple[str, list[str], NDArray[np.int32]]:
+        """A column's states, and each row's position among them."""
         place, *_ = self.system.find(name)
         try:
-            codes, values = column.array.factorize()
+            codes, values = _factorize(column)
+            spelt = [self.spelling.state(name, value) for value in values]
         except TypeError:
             raise InputError(
                 f"the column {column.name!r} must hold states; give weights as `likelihoods`"
             ) from None
         states = []
-        for code, value in enumerate(values):
+        for code, text in enumerate(spelt):
             try:
-                states.append(self.system.find_state(place, self.spelling.state(name, value)) or "")
+                states.append(self.system.find_state(place, text) or "")
             except InputError as error:
                 [row, *_] = column.index[codes == code].tolist()
                 raise type(error)(f"at index {row!r}: {error}") from None
         for lost in _LOST_STATES.intersection(self.copies[place].states).difference(states):
-            if (codes < 0).any():
+            if column.hasnans:
                 warn(
                     CasesWarning(
                         f"the missing values of {column.name!r} count as not observed, but may "
@@ -135,6 +136,17 @@ class Library:
                     )
                 )
         return name, states, codes
+
+
+def _factorize(column: "pd.Series[Any]") -> tuple[NDArray[np.int32], Iterable[Any]]:
+    from . import _native
+
+    # Text that pyarrow does not store is Python's objects too.
+    holds_objects = column.dtype == object or getattr(column.dtype, "storage", None) == "python"
+    if holds_objects and (found := _native.factorize_by_identity(np.asarray(column.array))):
+        return found
+    codes, values = column.array.factorize()
+    return np.asarray(codes, np.int32), values
 
 
 def rests_on(agents: list[str], missing: list[str]) -> dict[str, Any]:

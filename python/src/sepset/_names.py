@@ -4,6 +4,7 @@ import difflib
 import unicodedata
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -96,6 +97,10 @@ class Variable:
     states: list[Hashable]
     agent: str
     holders: list[str] = field(default_factory=list)
+
+    @cached_property
+    def index(self) -> "pd.Index[Any]":
+        return index_of(self.states, "state")
 
     @classmethod
     def create(cls, name: str, states: Iterable[str], agent: str, labels: Labels) -> "Variable":

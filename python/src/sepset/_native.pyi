@@ -20,7 +20,7 @@ _Call: TypeAlias = Callable[[str, str, bytes], tuple[int, bytes]]
 
 class System:
     def copies(self) -> list[tuple[str, str, str, list[str], int, bool]]:
-        """Each agent's variables: label, name, agent, states, shared number, and whether an event."""
+        """Each agent's: label, name, agent, states, a number that copies share, and if an event."""
 
     def distinct(self) -> list[int]: ...
     def find(self, name: str) -> list[int]:
@@ -35,7 +35,7 @@ class System:
     def run(
         self,
         cases: int,
-        columns: Sequence[tuple[str, list[str], NDArray[np.intp]]],
+        columns: Sequence[tuple[str, list[str], _States]],
         names: list[str] | None,
         evidence: list[Observation],
         mpe: bool,
@@ -53,6 +53,7 @@ class System:
     def topology(self) -> str | None:
         """The text of a system file, unless it is one plain model."""
 
+def factorize_by_identity(array: NDArray[np.object_]) -> tuple[_States, list[object]] | None: ...
 def load(file: Path, expected_cases: float, threads: int) -> System: ...
 def create(
     topology: str | None, networks: Mapping[str, list[Family]], expected_cases: float, threads: int
