@@ -1,6 +1,7 @@
 #include "library/batcher.h"
 
 #include <absl/algorithm/container.h>
+#include <absl/cleanup/cleanup.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -131,12 +132,13 @@ absl::StatusOr<Batcher::Responses> Batcher::Exchange(const Cases& cases) const {
   const Fleet& fleet = system_.fleet();
   StoppableTransport owner(*fleet.owner(), stop_);
   v1::TakeAnswersRequest take;
-  take.set_batch(system_.NewBatchNumber());
+  take.set_batch(system_.BeginBatch());
+  const absl::Cleanup end = [this] { system_.EndBatch(); };
   absl::Status status =
       fleet.CallEach<v1::LoadCasesResponse>(owner, ByAgent(Requests(cases, take.batch()))).status();
   // A lone agent has nobody to hear from, but finds its explanation in a communication too.
   if (status.ok() && (fleet.size() > 1 || mpe_ || fleet.system().sensing)) {
-    status = CommunicateBatch(fleet, system_.tree(), take.batch(), mpe_);
+    status = CommunicateBatch(fleet, system_.tree(), take.batch(), mpe_, stop_);
   }
   // Taking the answers makes the agents forget the batch, so it is done after a stop as well.
   if (!status.ok() && !stop_.stop_requested()) return status;
@@ -231,6 +233,7 @@ absl::StatusOr<Results> Batcher::Answer(const Cases& cases) const {
 }
 
 absl::StatusOr<Results> Batcher::AnswerAll(size_t cases, const MakeCases& make) const {
+  SEPSET_RETURN_IF_ERROR(CheckFitsInMemory(cases, sizeof(double) * (reported_->states() + 1)));
   std::shared_ptr<Results::Data> data = NewResults(cases);
   const BatchSizing sizing = system_.SizingFor(cases);
   const size_t size = sizing.batch_cases;

@@ -183,6 +183,8 @@ absl::StatusOr<CaseTable> SampleCases(const System::Impl& system, size_t cases, 
   SEPSET_ASSIGN_OR_RETURN(const Catalogue::Copies wanted, system.catalogue().Select(query));
   SEPSET_ASSIGN_OR_RETURN(ResolvedEvidence evidence,
                           ResolveEvidence(system.catalogue(), query.evidence));
+  const size_t columns = system.catalogue().vocabulary().entries().size() + wanted.size();
+  SEPSET_RETURN_IF_ERROR(CheckFitsInMemory(cases, sizeof(int) * columns + sizeof(size_t)));
   Sampler sampler(system, cases, seed, std::move(evidence), query.stop);
   SEPSET_RETURN_IF_ERROR(sampler.Draw(wanted));
   CaseTable table{.cases = cases};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/memory_limit.h"
 #include "common/base/threads.h"
 
 namespace sepset {
@@ -22,6 +23,30 @@ System::Impl::Impl(std::shared_ptr<const Fleet> fleet, RootedTree tree, int thre
 
 BatchSizing System::Impl::SizingFor(double cases) const {
   return ChooseBatchSizing(cost_, fleet_->in_process(), threads_, cases);
+}
+
+uint64_t System::Impl::BeginBatch() const {
+  // An agent holds 256, and beyond that drops the oldest.
+  constexpr int kMostUnderWay = 128;
+  const MutexLock lock(mutex_);
+  while (batches_under_way_ == kMostUnderWay) batch_ended_.Wait(mutex_);
+  ++batches_under_way_;
+  return ++last_batch_;
+}
+
+void System::Impl::EndBatch() const {
+  const MutexLock lock(mutex_);
+  --batches_under_way_;
+  batch_ended_.NotifyOne();
+}
+
+absl::Status CheckFitsInMemory(size_t cases, double bytes_per_case) {
+  constexpr double kGigabyte = 1e9;
+  const double bytes = cases * bytes_per_case;
+  // Asking the system takes longer than a small call does.
+  if (bytes < kGigabyte / 4 || bytes <= AvailableMemoryBytes()) return absl::OkStatus();
+  return ResourceExhausted("{} cases at once would take {:.3g} GB of memory; take them in parts",
+                           cases, bytes / kGigabyte);
 }
 
 absl::StatusOr<System> AttachSystem(std::shared_ptr<const Fleet> fleet, RootedTree tree,

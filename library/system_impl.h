@@ -3,13 +3,13 @@
 
 #include <oneapi/tbb/task_arena.h>
 
-#include <atomic>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "common/base/mutex.h"
 #include "coordinator/fleet/compile.h"
 #include "coordinator/fleet/fleet.h"
 #include "coordinator/fleet/rooted_tree.h"
@@ -34,7 +34,9 @@ class System::Impl {
   const CaseCost& cost() const { return cost_; }
 
   BatchSizing SizingFor(double cases) const;
-  uint64_t NewBatchNumber() const { return ++last_batch_; }
+  // These enclose a batch. BeginBatch gives its number, and waits while the agents hold too many.
+  uint64_t BeginBatch() const;
+  void EndBatch() const;
   // Runs `work` on no more threads than the caller allows.
   template <typename Work>
   auto WithinThreadLimit(const Work& work) const {
@@ -50,7 +52,11 @@ class System::Impl {
   std::vector<std::string> agents_by_name_;
   const CaseCost cost_;
   mutable std::optional<tbb::task_arena> arena_;
-  mutable std::atomic<uint64_t> last_batch_ = 0;
+
+  mutable Mutex mutex_;
+  mutable CondVar batch_ended_;
+  mutable uint64_t last_batch_ ABSL_GUARDED_BY(mutex_) = 0;
+  mutable int batches_under_way_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 // A System over agents that the caller owns, and that are compiled already. `threads` is as in
@@ -64,6 +70,9 @@ absl::Status CompileForInference(const Fleet& fleet, const RootedTree& tree,
 
 // Fails if the agents of a sensor field rest on different data, and so have no joint posterior.
 absl::Status CheckOneAnswer(const Results& results);
+
+// Fails if a result of so many bytes could not fit in memory.
+absl::Status CheckFitsInMemory(size_t cases, double bytes_per_case);
 
 // The errors for evidence of probability zero, and for a call that was asked to stop.
 absl::Status ImpossibleEvidenceError();

@@ -80,7 +80,7 @@ absl::StatusOr<EvidenceTrouble> CommunicateLive(const Fleet& fleet, const Rooted
                                                 bool explain) {
   Statuses statuses;
   const auto communicate = [&] {
-    return fleet.system().sensing ? Settle(fleet, tree, /*batch=*/0)
+    return fleet.system().sensing ? Settle(fleet, fleet.control(), tree, /*batch=*/0)
                                   : CommunicateByParts(fleet, tree, explain, statuses);
   };
   absl::StatusOr<EvidenceTrouble> outcome = communicate();
@@ -92,13 +92,14 @@ absl::StatusOr<EvidenceTrouble> CommunicateLive(const Fleet& fleet, const Rooted
 }
 
 absl::Status CommunicateBatch(const Fleet& fleet, const RootedTree& tree, uint64_t batch,
-                              bool explain) {
-  if (fleet.system().sensing) return Settle(fleet, tree, batch).status();
+                              bool explain, const std::stop_token& stop) {
+  StoppableTransport control(fleet.control(), stop);
+  if (fleet.system().sensing) return Settle(fleet, control, tree, batch).status();
   v1::CommunicateRequest request;
   request.set_batch(batch);
   request.set_explain(explain);
   SEPSET_ASSIGN_OR_RETURN(const auto response, fleet.CallOne<v1::CommunicateResponse>(
-                                                   fleet.control(), tree.root(), request));
+                                                   control, tree.root(), request));
   if (response.unreachable().empty()) return absl::OkStatus();
   return Unavailable("{} took no part in the communication",
                      absl::StrJoin(response.unreachable(), ", "));

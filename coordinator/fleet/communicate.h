@@ -26,6 +26,6 @@ absl::StatusOr<EvidenceTrouble> CommunicateLive(const Fleet& fleet, const Rooted
 
 // Of a batch that every agent has loaded. All must take part.
 absl::Status CommunicateBatch(const Fleet& fleet, const RootedTree& tree, uint64_t batch,
-                              bool explain);
+                              bool explain, const std::stop_token& stop = {});
 
 }  // namespace sepset

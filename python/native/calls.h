@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "common/base/status.h"
+#include "python/native/gil.h"
 
 namespace sepset::python {
 
@@ -29,7 +30,7 @@ T Value(absl::StatusOr<T> result) {
 template <typename Work>
 auto WithoutGil(bool may_take_long, const Work& work) {
   if (!may_take_long) {
-    const nb::gil_scoped_release released;
+    const GilReleased released;
     return work(std::stop_token());
   }
   constexpr std::chrono::milliseconds kSignalInterval(20);
@@ -37,13 +38,13 @@ auto WithoutGil(bool may_take_long, const Work& work) {
   auto result = std::async(std::launch::async, work, stop.get_token());
   while (true) {
     {
-      const nb::gil_scoped_release released;
+      const GilReleased released;
       if (result.wait_for(kSignalInterval) == std::future_status::ready) break;
     }
     if (PyErr_CheckSignals() == 0) continue;
     stop.request_stop();
     {
-      const nb::gil_scoped_release released;
+      const GilReleased released;
       result.wait();
     }
     throw nb::python_error();

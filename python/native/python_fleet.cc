@@ -7,6 +7,8 @@
 
 #include <utility>
 
+#include "python/native/gil.h"
+
 namespace sepset::python {
 namespace {
 
@@ -24,11 +26,16 @@ class PythonTransport : public Transport {
  private:
   absl::Status Make(const Call& call) const {
     const std::string request = call.request->SerializeAsString();
-    const nb::gil_scoped_acquire held;
+    const GilHeld held;
+    nb::object stopped = nb::none();
+    if (call.stop.stop_possible()) {
+      stopped = nb::cpp_function([stop = call.stop] { return stop.stop_requested(); });
+    }
+    const nb::bytes sent(request.data(), request.size());
     const auto [code, reply] = nb::cast<std::pair<int, nb::bytes>>(
-        call_(call.agent, call.request->GetTypeName(), nb::bytes(request.data(), request.size())));
+        call_(call.agent, call.request->GetTypeName(), sent, stopped));
     const absl::string_view bytes(reply.c_str(), reply.size());
-    const nb::gil_scoped_release released;
+    const GilReleased released;
     if (code != 0) return {static_cast<absl::StatusCode>(code), bytes};
     if (call.response->ParseFromArray(bytes.data(), bytes.size())) return absl::OkStatus();
     return Internal("the response of {} is malformed", call.agent);

@@ -4,11 +4,13 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 
+import pandas as pd
 import pytest
 import sepset
 from programs import EXAMPLES, wait_until
-from support import CIRCUIT, processes
+from support import CIRCUIT, daemon, processes
 
 
 def cleared(runtime):
@@ -60,6 +62,27 @@ except KeyboardInterrupt:
 """
     subprocess.run([sys.executable, "-c", script], start_new_session=True, check=True)
     assert cleared(runtime)
+
+
+def test_an_interrupt_ends_a_batch_that_waits_for_a_frozen_agent(runtime):
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threads = threading.active_count
+
+    with sepset.start(CIRCUIT, timeout=3600) as system:
+        frozen = daemon(runtime, "adder")
+        os.kill(frozen, signal.SIGSTOP)
+        idle = threads() + 1
+
+        def interrupt():
+            wait_until(lambda: threads() > idle)  # gRPC starts one for a call under way.
+            os.kill(os.getpid(), signal.SIGINT)
+
+        threading.Thread(target=interrupt).start()
+        with pytest.raises(KeyboardInterrupt):
+            system.run(pd.DataFrame({"half": ["low"]}))
+        os.kill(frozen, signal.SIGCONT)
+        assert system.run(pd.DataFrame({"half": ["low"]}))["half"]["low"][0] == 1
+    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.mark.parametrize(

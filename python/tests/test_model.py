@@ -103,6 +103,59 @@ def test_a_faulty_model_is_named(given, options, message):
         sepset.load(given, **options)
 
 
+def test_each_agent_has_its_own_objects_for_states():
+    models = {
+        "p": network({"X": [False, True], "Pair": [(1, 2), (3, 4)]}),
+        "q": network({"X": [0, 1]}),
+    }
+    model = sepset.load(models, links={("p", "q"): []})
+    answer = model.query(evidence={"p/x": 1, "q/x": True, "pair": (3, 4)}, mpe=np.True_)
+    assert answer.mpe == {"p/X": True, "Pair": (3, 4), "q/X": 1}
+    assert answer["pair"].tolist() == [0, 1]
+
+
+def test_a_ranking_matches_states_as_evidence_does():
+    states = {"a": ["0", "1"], "b": ["0.5", "1.0"], "c": ["(0, 5]", "x"], "d": ["Yes", "No"]}
+    answer = sepset.load(network(states)).query()
+    for state, having in (1, "ab"), ("1.00", "ab"), (pd.Interval(0.0, 5.0), "c"), (True, "ad"):
+        assert sorted(answer.rank(state).index) == list(having)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model: model.query({"half": "low"}), "evidence="),
+        (lambda model: model.query("half", {"half": "\ud800"}), "has no state"),
+        (lambda model: model.query("half", {"half": [1, 2], "HALF": [1, 2]}), "same variable"),
+        (lambda model: model.run(pd.DataFrame(), likelihoods={"half": "low"}), "weight for each"),
+        (lambda model: model.sample(10**15), "in parts"),
+        (lambda model: model.sample(2.5), "cannot draw"),
+    ],
+)
+def test_a_slip_is_refused(model, call, message):
+    with pytest.raises(sepset.SepsetError, match=message):
+        call(model)
+
+
+def test_names_may_come_from_a_generator(model, cases):
+    assert list(model.predict(cases, iter(GATES))) == list(model.sample(1, iter(GATES))) == GATES
+
+
+def test_python_exits_cleanly_while_a_daemon_thread_asks():
+    script = """
+import sys, threading, sepset
+model, asked = sepset.load(sys.argv[1]), threading.Event()
+
+def ask():
+    while model.query():
+        asked.set()
+
+threading.Thread(target=ask, daemon=True).start()
+asked.wait()
+"""
+    subprocess.run([sys.executable, "-c", script, CIRCUIT], check=True)
+
+
 def test_predictions_leave_out_the_targets_own_column(model, cases):
     labelled = cases.assign(HALF_GATE="faulty")
     wanted = model.run(cases, GATES)

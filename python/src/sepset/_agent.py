@@ -11,7 +11,7 @@ import pandas as pd
 from ._answers import Answer, Freshness, Ranking
 from ._channel import Channel, FilePath, pinned_tls
 from ._errors import InputError, refusal
-from ._names import Evidence, Labels, Names, Observation, Spelling, Variable, index_of, texts
+from ._names import Evidence, Keys, Labels, Names, Observation, Spelling, Variable, index_of, texts
 from ._sensing import Interpretation
 from .v1 import control_pb2, owner_pb2
 
@@ -34,7 +34,11 @@ class Agent:
         self._cluster = cluster  # A local daemon runs as long as anything refers to this.
         self._channel = channel
         self._labels = labels
-        self._spelling = Spelling([labels])
+        keys = Keys(
+            [Variable.create(n, states, self.name, labels) for n, (_, states) in labels.items()]
+        )
+        # Only an agent that was started from a network has objects for its states.
+        self._spelling = Spelling(lambda name: keys.find(name).objects if labels else {})
 
     @property
     def name(self) -> str:

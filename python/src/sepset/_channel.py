@@ -1,7 +1,8 @@
 """Calls to one agent over gRPC, with failures as this package's exceptions."""
 
+import contextlib
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -95,12 +96,21 @@ class Channel:
             raise self._failure(error) from None
         return result
 
-    def call_with_bytes(self, request_type: str, request: bytes) -> tuple[int, bytes]:
+    def call_with_bytes(
+        self, request_type: str, request: bytes, stopped: Callable[[], bool] | None
+    ) -> tuple[int, bytes]:
         """For the library: a status code, with the response or else the error's message."""
         path = self._path(request_type)
         method: Any = self._channel.unary_unary(path)
         try:
-            return 0, method(request, self._timeout, self._metadata)
+            if stopped is None:
+                return 0, method(request, self._timeout, self._metadata)
+            call = method.future(request, self._timeout, self._metadata)
+            while True:
+                with contextlib.suppress(grpc.FutureTimeoutError):
+                    return 0, call.result(timeout=0.05)
+                if stopped() and call.cancel():
+                    return grpc.StatusCode.CANCELLED.value[0], b"the call was asked to stop"
         except grpc.RpcError as error:
             message, code = self._explain(error)
             return code, message.encode()

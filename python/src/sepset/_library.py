@@ -11,7 +11,18 @@ from numpy.typing import NDArray
 
 from ._answers import Results, frame_of_states
 from ._errors import CasesWarning, InputError, SepsetError, warn
-from ._names import Labels, Names, Spelling, Variable, index_of, texts
+from ._names import (
+    Evidence,
+    Labels,
+    Names,
+    Observation,
+    Spelling,
+    Variable,
+    index_of,
+    is_likelihood,
+    text_of,
+    texts,
+)
 from ._sensing import Interpretation
 
 if TYPE_CHECKING:
@@ -44,8 +55,9 @@ class Library:
     def __init__(self, system: "_native.System", labels: Mapping[str, Labels]) -> None:
         self.system = system
         self.labels = labels
-        self.spelling = Spelling(labels.values())
         self.copies: list[Variable] = []
+        copies = self.copies  # A reference to `self` would be a cycle, which keeps the model alive.
+        self.spelling = Spelling(lambda name: copies[system.find(name)[0]].objects)
         holders: dict[int, list[str]] = defaultdict(list)
         for label, name, agent, states, number, event in system.copies():
             variable = Variable.create(name, states, agent, labels.get(agent, {}))
@@ -63,19 +75,41 @@ class Library:
         return [self.copies[place] for place in places]
 
     def find(self, name: Hashable) -> list[Variable]:
-        return self.at(self.system.find(str(name)))
+        return self.at(self.system.find(text_of(name)))
 
     def select(self, names: Names) -> list[Variable]:
         return self.at(self.system.select(None if names is None else texts(names)))
 
+    def by_variable(self, observations: list[Observation]) -> dict[Variable, Observation]:
+        """An event's state goes to every copy of it. No variable may be named twice."""
+        found: dict[Variable, Observation] = {}
+        for observation in observations:
+            name = observation[0]
+            copies = self.find(name)
+            if len(copies) > 1 and len(observation) > 2:
+                raise InputError(f"a likelihood counts once: write {name!r} as {copies[0].label!r}")
+            for variable in copies:
+                if found.setdefault(variable, observation) is not observation:
+                    raise InputError(f"{found[variable][0]!r} and {name!r} are the same variable")
+        return found
+
+    def evidence(self, evidence: Evidence) -> list[Observation]:
+        observations = self.spelling.observations(evidence)
+        # A state may be given any number of times, but each likelihood would count.
+        if observations and max(map(len, observations)) > 2:
+            self.by_variable(observations)
+        return observations
+
     def run(
         self, cases: pd.DataFrame, query: Names, likelihoods: Mapping[Any, Any] | None, mpe: bool
     ) -> Results:
-        columns = [self._encode(str(name), column) for name, column in as_frame(cases).items()]
+        columns = [self._encode(text_of(name), column) for name, column in as_frame(cases).items()]
         names = None if query is None else texts(query)
-        evidence = self.spelling.observations(likelihoods)
+        evidence = self.evidence(likelihoods)
+        if states := [each[0] for each in evidence if len(each) == 2]:
+            raise InputError(f"the likelihood of {states[0]!r} must be a weight for each state")
         results = self.results(
-            self.system.run(len(cases), columns, names, evidence, mpe), cases.index, mpe
+            self.system.run(len(cases), columns, names, evidence, bool(mpe)), cases.index, mpe
         )
         if (impossible := results.impossible.to_numpy()).any():
             warn(
@@ -115,13 +149,16 @@ class Library:
         place, *_ = self.system.find(name)
         try:
             codes, values = _factorize(column)
-            spelt = [self.spelling.state(name, value) for value in values]
+            weighted = any(is_likelihood(each) and not isinstance(each, tuple) for each in values)
         except TypeError:
+            weighted = True
+        if weighted:
             raise InputError(
                 f"the column {column.name!r} must hold states; give weights as `likelihoods`"
-            ) from None
+            )
         states = []
-        for code, text in enumerate(spelt):
+        for code, value in enumerate(values):
+            text = self.spelling.state(name, value)
             try:
                 states.append(self.system.find_state(place, text) or "")
             except InputError as error:

@@ -41,9 +41,9 @@ class Model:
         None or NaN for "not observed".
         """
         library = self._library
-        names = None if variables is None else texts(variables) or None
-        observations = library.spelling.observations(evidence)
-        places, numbers, log_evidence, more = library.system.ask(names, observations, mpe)
+        names = _names(variables) or None
+        observations = library.evidence(evidence)
+        places, numbers, log_evidence, more = library.system.ask(names, observations, bool(mpe))
         marginals = {}
         end = 0
         for place in places:
@@ -69,7 +69,7 @@ class Model:
         Each column is a variable, with None or NaN for "not observed". `likelihoods` hold in every
         case.
         """
-        return self._library.run(cases, query, likelihoods, mpe)
+        return self._library.run(cases, _names(query), likelihoods, mpe)
 
     def predict(
         self, cases: pd.DataFrame, targets: Names = None
@@ -90,20 +90,20 @@ class Model:
 
     def sample(
         self,
-        cases: int,
+        n: int,
         variables: Names = None,
         *,
         evidence: Evidence = None,
         seed: int | None = None,
     ) -> pd.DataFrame:
         """Draws independent rows from the exact joint posterior. A seed makes them repeatable."""
-        if cases < 0:
-            raise InputError(f"cannot draw {cases} cases")
+        if not 0 <= n < 2**63 or n != int(n):
+            raise InputError(f"cannot draw {n} cases")
         library = self._library
-        names = None if variables is None else texts(variables)
+        names = _names(variables)
         seed = secrets.randbits(64) if seed is None else int(seed) % 2**64
-        codes = library.system.sample(cases, seed, names, library.spelling.observations(evidence))
-        return frame_of_states(library.select(variables), codes, pd.RangeIndex(cases))
+        codes = library.system.sample(int(n), seed, names, library.evidence(evidence))
+        return frame_of_states(library.select(names), codes, pd.RangeIndex(int(n)))
 
     def rank_tests(
         self, targets: Names, candidates: Names = None, *, evidence: Evidence = None
@@ -111,7 +111,7 @@ class Model:
         """Ranks the candidates (by default all) by expected information about the targets."""
         library = self._library
         offered = None if candidates is None else texts(candidates)
-        observations = library.spelling.observations(evidence)
+        observations = library.evidence(evidence)
         tests, target_bits = library.system.rank_tests(texts(targets), offered, observations)
         tests = [] if offered == [] else tests
         labels = index_of((library.find(name)[0].label for name, _ in tests), "variable")
@@ -151,6 +151,7 @@ class Model:
             given = set().union(*columns)
             targets = [each.label for each in library.select(None) if each not in given]
         else:
+            targets = _names(targets)
             wanted = set(library.select(targets))
             cases = cases.iloc[:, [i for i, own in enumerate(columns) if wanted.isdisjoint(own)]]
         return self.run(cases, targets)
@@ -175,7 +176,7 @@ def load(
     limits each call.
     """
     given = Definition.of(model, links, owners, sensing)
-    options = float(expected_cases or 0), threads or 0
+    options = float(expected_cases or 0), int(threads or 0)
     if given.file is None:
         return _create(given.system_file(), given.networks, given.labels, options)
     with loading():
@@ -212,6 +213,15 @@ def _create(
         from . import _native
 
         return Model(Library(_native.create(topology, networks, *options), labels), options)
+
+
+def _names(names: Names) -> list[str] | None:
+    if isinstance(names, dict):
+        raise InputError(
+            "variables are named in a list, not a dict; evidence goes in `evidence=`, and the "
+            "weights of a frame in `likelihoods=`"
+        )
+    return None if names is None else texts(names)
 
 
 def _is_one(names: Names) -> bool:

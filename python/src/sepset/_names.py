@@ -1,8 +1,9 @@
 """Between Python's objects and the texts that the library and the agents match."""
 
 import difflib
+import re
 import unicodedata
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -27,8 +28,18 @@ def listed(names: Names) -> list[Hashable]:
     return [] if names is None else [names]
 
 
+def text_of(value: object) -> str:
+    """As valid Unicode, which a lone surrogate is not."""
+    text = str(value)
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
 def texts(names: Names) -> list[str]:
-    return [names] if type(names) is str else [str(name) for name in listed(names)]
+    return [text_of(names)] if type(names) is str else [text_of(name) for name in listed(names)]
+
+
+def is_likelihood(value: object) -> bool:
+    return isinstance(value, list | tuple | Mapping | np.ndarray | pd.Series)
 
 
 def index_of(labels: Iterable[Hashable], name: Hashable) -> "pd.Index[Any]":
@@ -44,20 +55,16 @@ def unknown(problem: str, text: str, choices: Iterable[Hashable]) -> UnknownName
 class Spelling:
     """Spells values as text. Some networks have objects for states, such as True or a tuple."""
 
-    def __init__(self, networks: Iterable[Labels] = ()) -> None:
-        self._states: dict[str, dict[Hashable, str]] = {}
-        for labels in networks:
-            for name, (_, states) in labels.items():
-                objects = {state: text for text, state in states.items() if state is not text}
-                self._states.setdefault(name, {}).update(objects)
+    def __init__(self, objects_of: Callable[[str], Mapping[Hashable, str]]) -> None:
+        self._objects_of = objects_of
 
     def state(self, variable: str, value: Any) -> str:
         """Empty for a missing value."""
         if isinstance(value, str):
-            return str(value)
+            return text_of(value)
         if pd.isna(value) is True:
             return ""
-        return self._objects(variable).get(value) or str(value)
+        return self._own_state(variable, value) or text_of(value)
 
     def observations(self, evidence: Evidence) -> list[Observation]:
         if evidence is None:
@@ -66,16 +73,20 @@ class Spelling:
             kind = type(evidence).__name__
             raise InputError(f"evidence is a dict or a Series by variable, not a {kind}")
         return [
-            (name, value) if type(name) is type(value) is str else self._spell(str(name), value)
+            (name, value)
+            if type(name) is type(value) is str and name.isascii() and value.isascii()
+            else self._spell(text_of(name), value)
             for name, value in evidence.items()
         ]
 
-    def _objects(self, variable: str) -> Mapping[Hashable, str]:
-        return self._states.get(variable) or self._states.get(variable.partition("/")[2], {})
+    def _own_state(self, variable: str, value: Any) -> str | None:
+        try:
+            return self._objects_of(variable).get(value)
+        except TypeError:  # It cannot be hashed, so it is no state.
+            return None
 
     def _spell(self, variable: str, value: Any) -> Observation:
-        weighted = isinstance(value, list | tuple | Mapping | np.ndarray | pd.Series)
-        if not weighted or (isinstance(value, tuple) and value in list(self._objects(variable))):
+        if not is_likelihood(value) or self._own_state(variable, value):
             return variable, self.state(variable, value)
         pairs = list(value.items()) if hasattr(value, "items") else []
         try:
@@ -97,6 +108,11 @@ class Variable:
     states: list[Hashable]
     agent: str
     holders: list[str] = field(default_factory=list)
+
+    @cached_property
+    def objects(self) -> dict[Hashable, str]:
+        """The text of each state that is not text itself."""
+        return {state: str(state) for state in self.states if not isinstance(state, str)}
 
     @cached_property
     def index(self) -> "pd.Index[Any]":
@@ -140,14 +156,21 @@ class Keys:
         return found[0]
 
 
+def _respelt(value: object) -> str:
+    """With each number spelt one way, if it is a number or an interval."""
+    number = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+    text = _fold(value)
+    if not re.fullmatch(rf"{number}|[(\[]{number}, *{number}[)\]]", text):
+        return text
+    return re.sub(number, lambda match: repr(float(match[0])), text.replace(" ", ""))
+
+
 def position_of(state: Hashable, states: Sequence[Hashable]) -> int | None:
     """Where a state is among a variable's, if it is."""
-    spellings = [_fold(state)]
-    if isinstance(state, bool | np.bool_):
-        spellings += ["yes", "1"] if state else ["no", "0"]
-    elif isinstance(state, float):
-        spellings.append(f"{state:g}")
-    if state in states:
-        return states.index(state)
-    folded = [_fold(each) for each in states]
-    return next((folded.index(each) for each in spellings if each in folded), None)
+    synonyms = {"true": ["yes", "1"], "false": ["no", "0"]}.get(_fold(state), [])
+    tries: list[tuple[Callable[[object], str], object]]
+    tries = [(str, state), (_fold, state), (_respelt, state), *((_fold, each) for each in synonyms)]
+    for key, wanted in tries:
+        if key(wanted) in (keys := [key(each) for each in states]):
+            return keys.index(key(wanted))
+    return None

@@ -16,7 +16,7 @@ _States: TypeAlias = NDArray[np.int32]
 _Interpretation: TypeAlias = tuple[str, list[int], _States, _Floats, bool, list[str]]
 # The variables, the marginals, log_evidence, the MPE, its log probability, and the interpretations.
 Arrays: TypeAlias = tuple[list[int], _Floats, _Floats, _States, _Floats, list[_Interpretation]]
-_Call: TypeAlias = Callable[[str, str, bytes], tuple[int, bytes]]
+_Call: TypeAlias = Callable[[str, str, bytes, Callable[[], bool] | None], tuple[int, bytes]]
 
 class System:
     def copies(self) -> list[tuple[str, str, str, list[str], int, bool]]:

@@ -40,7 +40,9 @@ class System:
         self._channels = [*controls.values(), *owners.values()]
         self.agents = {n: Agent(each, labels.get(n, {}), cluster) for n, each in owners.items()}
         """Each agent, by name."""
-        attached = _native.attach(cluster.file, _caller(controls), _caller(owners), threads or 0)
+        attached = _native.attach(
+            cluster.file, _caller(controls), _caller(owners), int(threads or 0)
+        )
         self._library = Library(attached, labels)
 
     @property
@@ -70,21 +72,12 @@ class System:
         library = self._library
         observations = library.spelling.observations(evidence) + library.spelling.observations(more)
         library.system.check(observations)  # Before any agent has taken its part.
-        named: dict[Variable, str] = {}
         parts: dict[str, list[Observation]] = defaultdict(list)
-        for observation in observations:
-            name = observation[0]
-            copies = library.find(name)
-            if len(copies) > 1 and len(observation) > 2:
-                raise InputError(f"a likelihood counts once: write {name!r} as {copies[0].label!r}")
-            for variable in copies:
-                if variable in named:
-                    raise InputError(f"{named[variable]!r} and {name!r} are the same variable")
-                named[variable] = name
-                own: Any = (variable.name, *observation[1:])
-                # Evidence that another holder was given directly would otherwise count as well.
-                for holder in variable.holders:
-                    parts[holder].append(own if holder == variable.agent else (variable.name, ""))
+        for variable, observation in library.by_variable(observations).items():
+            own: Any = (variable.name, *observation[1:])
+            # Evidence that another holder was given directly would otherwise count as well.
+            for holder in variable.holders:
+                parts[holder].append(own if holder == variable.agent else (variable.name, ""))
         for name, part in parts.items():
             self.agents[name]._enter(part)
 
@@ -102,7 +95,7 @@ class System:
         Raises UnreachableError if any is out of reach, once the others have communicated, and
         ImpossibleEvidenceError if their evidence turns out to be contradictory.
         """
-        if self._library.system.communicate(mpe):
+        if self._library.system.communicate(bool(mpe)):
             raise ImpossibleEvidenceError(
                 "the evidence is impossible; a query names the observations that conflict"
             )
@@ -252,8 +245,8 @@ def _write_files(given: Definition, folder: Path) -> Path:
     return file
 
 
-def _caller(channels: Mapping[str, Channel]) -> Callable[[str, str, bytes], tuple[int, bytes]]:
-    return lambda agent, kind, request: channels[agent].call_with_bytes(kind, request)
+def _caller(channels: Mapping[str, Channel]) -> Callable[..., tuple[int, bytes]]:
+    return lambda agent, *call: channels[agent].call_with_bytes(*call)
 
 
 def _by_agent(variables: list[Variable]) -> dict[str, list[Variable]]:
