@@ -86,6 +86,17 @@ std::vector<LabelledTable> Labels(const v1::AuditEntry& entry, const Message* me
   return LabelNumbers(entry, *message, *layout);
 }
 
+// Null if the message cannot be read.
+Json MessageJson(const Message* message) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.preserve_proto_field_names = true;
+  std::string text;
+  if (message == nullptr || !MessageToJsonString(*message, &text, options).ok()) return nullptr;
+  Json json = Json::parse(text, /*cb=*/nullptr, /*allow_exceptions=*/false);
+  if (json.is_discarded()) return nullptr;
+  return json;
+}
+
 }  // namespace
 
 std::string AuditText(const v1::AuditEntry& entry, const v1::LinkLayout* layout) {
@@ -107,26 +118,24 @@ std::string AuditText(const v1::AuditEntry& entry, const v1::LinkLayout* layout)
 }
 
 std::string AuditJson(const v1::AuditEntry& entry, const v1::LinkLayout* layout) {
-  std::string line = fmt::format(
-      R"({{"at": {}, "to": {}, "type": {})", JsonTime(entry.at()),
-      entry.neighbour().empty() ? R"("coordinator")"
-                                : R"("neighbour", "neighbour": )" + JsonString(entry.neighbour()),
-      JsonString(entry.type()));
-  if (!entry.error().empty()) return line + R"(, "error": )" + JsonString(entry.error()) + "}\n";
+  Json json = {{"at", JsonTime(entry.at())},
+               {"to", entry.neighbour().empty() ? "coordinator" : "neighbour"}};
+  if (!entry.neighbour().empty()) json["neighbour"] = entry.neighbour();
+  json["type"] = entry.type();
+  if (!entry.error().empty()) {
+    json["error"] = entry.error();
+    return JsonLine(json);
+  }
 
-  google::protobuf::util::JsonPrintOptions options;
-  options.preserve_proto_field_names = true;
   const std::unique_ptr<Message> message = MessageIn(entry);
-  std::string json;
-  if (!message || !MessageToJsonString(*message, &json, options).ok()) json = "null";
-  line += R"(, "message": )" + json;
-  const std::string lengths = JsonList(entry.abridged(), [](const auto& cut) {
-    return fmt::format("{}: {}", JsonString(cut.first), cut.second);
-  });
-  if (!lengths.empty()) line += R"(, "abridged": {)" + lengths + "}";
-  const std::vector<LabelledTable> tables = Labels(entry, message.get(), layout);
-  if (!tables.empty()) line += R"(, "tables": )" + JsonArray(tables, LabelsJson);
-  return line + "}\n";
+  json["message"] = MessageJson(message.get());
+  Json lengths = Json::object();
+  for (const auto& [path, length] : entry.abridged()) AddMember(lengths, path, length);
+  if (!lengths.empty()) json["abridged"] = std::move(lengths);
+  for (const LabelledTable& table : Labels(entry, message.get(), layout)) {
+    json["tables"].push_back(LabelsJson(table));
+  }
+  return JsonLine(json);
 }
 
 }  // namespace sepset

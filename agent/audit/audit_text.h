@@ -11,7 +11,7 @@ namespace sepset {
 // again beside their states.
 std::string AuditText(const v1::AuditEntry& entry, const v1::LinkLayout* layout = nullptr);
 
-// One line.
+// The same as one line of JSON.
 std::string AuditJson(const v1::AuditEntry& entry, const v1::LinkLayout* layout = nullptr);
 
 }  // namespace sepset

@@ -4,13 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 #include <iterator>
 #include <utility>
 #include <vector>
 
 #include "common/base/text.h"
-#include "common/cli/json.h"
 #include "common/cli/table.h"
 
 namespace sepset {
@@ -25,12 +23,6 @@ std::string Heading(const LabelledTable& table) {
                                  : fmt::format("{} over {}", table.field, fmt::join(own, ", "));
   if (!table.given.empty()) text += fmt::format(" given {}", fmt::join(table.given, ", "));
   return text;
-}
-
-// JSON has no infinity, so this spells it as Protocol Buffers do.
-std::string JsonNumber(double value) {
-  if (std::isfinite(value)) return fmt::format("{}", value);
-  return JsonString(std::isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
 }
 
 }  // namespace
@@ -55,22 +47,23 @@ std::string LabelsText(const LabelledTable& table) {
   return text;
 }
 
-std::string LabelsJson(const LabelledTable& table) {
-  const auto json_of = [&](const LabelledTable::Number& number) {
-    std::vector<std::string> states;
-    states.reserve(table.variables.size());
+Json LabelsJson(const LabelledTable& table) {
+  Json numbers = Json::array();
+  for (const LabelledTable::Number& number : table.numbers) {
+    Json states = Json::object();
     for (size_t i = 0; i < table.variables.size(); ++i) {
-      states.push_back(JsonString(table.variables[i]) + ": " + JsonString(number.states[i]));
+      AddMember(states, table.variables[i], number.states[i]);
     }
-    return fmt::format(R"({{"case": {}, "states": {{{}}}, "value": {}, "exponent": {}}})",
-                       number.case_number, fmt::join(states, ", "), JsonNumber(number.value),
-                       number.exponent);
-  };
-  return fmt::format(
-      R"({{"field": {}, "variables": {}, "given": {}, "numbers": {}, "complete": {}}})",
-      JsonString(table.field), JsonArray(table.variables, JsonString),
-      JsonArray(table.given, JsonString), JsonArray(table.numbers, json_of),
-      table.rest != LabelledTable::Rest::kUnknown);
+    numbers.push_back({{"case", number.case_number},
+                       {"states", std::move(states)},
+                       {"value", number.value},
+                       {"exponent", number.exponent}});
+  }
+  return {{"field", table.field},
+          {"variables", table.variables},
+          {"given", table.given},
+          {"numbers", std::move(numbers)},
+          {"complete", table.rest != LabelledTable::Rest::kUnknown}};
 }
 
 }  // namespace sepset

@@ -13,23 +13,22 @@ namespace {
 
 template <typename Response>
 Remarks RemarksOnAny(const Response& response) {
-  Remarks remarks{.json = R"(, "stale": )" + StaleJson(response.stale())};
+  Remarks remarks;
+  Json json = {{"stale", StaleJson(response.stale())}};
   if (response.has_communicated_at()) {
-    remarks.json += R"(, "communicated_at": )" + JsonTime(response.communicated_at());
+    json["communicated_at"] = JsonTime(response.communicated_at());
     remarks.text += fmt::format("The other agents' evidence is included as of {}.\n",
                                 LocalTime(response.communicated_at()));
   }
   remarks.text += StaleText(response.stale());
-  if (!response.ignored_evidence().empty()) {
-    remarks.json +=
-        R"(, "ignored_evidence": )" + JsonArray(response.ignored_evidence(), JsonString);
-  }
+  if (!response.ignored_evidence().empty()) json["ignored_evidence"] = response.ignored_evidence();
   for (const std::string& name : response.ignored_evidence()) {
     remarks.text += fmt::format(
         "IGNORED: the stored evidence on {} does not fit this model; observe it again or retract "
         "it.\n",
         Printable(name));
   }
+  remarks.json = JsonMembers(json);
   return remarks;
 }
 

@@ -40,8 +40,8 @@ std::string EvidenceText(const v1::Observation& observation) {
 }
 
 // `conflict` says why the evidence is impossible, if it is.
-std::string Text(const v1::DescribeResponse& description, const v1::GetHealthResponse& health,
-                 const std::string& conflict) {
+std::string StatusText(const v1::DescribeResponse& description, const v1::GetHealthResponse& health,
+                       const std::string& conflict) {
   const v1::GetStatusResponse& status = health.status();
   Table table({{""}, {""}});
   const auto add = [&](const std::string& label, const std::string& value) {
@@ -66,34 +66,33 @@ std::string Text(const v1::DescribeResponse& description, const v1::GetHealthRes
   return table.ToString() + StaleText(status.stale());
 }
 
-std::string Json(const v1::DescribeResponse& description, const v1::GetHealthResponse& health,
-                 const std::string& conflict) {
-  const v1::GetStatusResponse& status = health.status();
-  std::vector<std::string> evidence;
+// A state for each finding, and a list of weights for each likelihood.
+Json EvidenceJson(const v1::DescribeResponse& description) {
+  Json evidence = Json::object();
   for (const v1::Observation& observation : description.evidence()) {
-    std::vector<std::string> weights;
-    for (const double weight : observation.likelihood().weights()) {
-      weights.push_back(fmt::format("{}", weight));
-    }
-    evidence.push_back(JsonString(observation.variable()) + ": " +
-                       (weights.empty() ? JsonString(observation.state())
-                                        : "[" + absl::StrJoin(weights, ", ") + "]"));
+    const auto& weights = observation.likelihood().weights();
+    AddMember(evidence, observation.variable(),
+              weights.empty() ? Json(observation.state()) : Json(weights));
   }
-  const auto or_null = [](const std::string& text) {
-    return text.empty() ? "null" : JsonString(text);
-  };
-  return fmt::format(
-      R"({{"agent": {}, "phase": "{}", "variables": {}, "table_entries": {}, )"
-      R"("evidence": {{{}}}, "stale": {}, "communicated_at": {}, "compilation_failure": {}, )"
-      R"("retrying": {}, "conflict": {}, "ignored_evidence": {}, "unlinked_placeholders": {}}})"
-      "\n",
-      JsonString(description.agent()), PhaseName(status.phase()), description.variables_size(),
-      JsonCount(description.table_entries()), absl::StrJoin(evidence, ", "),
-      StaleJson(status.stale()),
-      status.has_communicated_at() ? JsonTime(status.communicated_at()) : "null",
-      or_null(CompilationFailure(description, status)), or_null(health.maintenance_failure()),
-      or_null(conflict), JsonArray(description.ignored_evidence(), JsonString),
-      JsonArray(description.unlinked_placeholders(), JsonString));
+  return evidence;
+}
+
+Json StatusJson(const v1::DescribeResponse& description, const v1::GetHealthResponse& health,
+                const std::string& conflict) {
+  const v1::GetStatusResponse& status = health.status();
+  return {{"agent", description.agent()},
+          {"phase", PhaseName(status.phase())},
+          {"variables", description.variables_size()},
+          {"table_entries", JsonCount(description.table_entries())},
+          {"evidence", EvidenceJson(description)},
+          {"stale", StaleJson(status.stale())},
+          {"communicated_at",
+           status.has_communicated_at() ? JsonTime(status.communicated_at()) : Json()},
+          {"compilation_failure", StringOrNull(CompilationFailure(description, status))},
+          {"retrying", StringOrNull(health.maintenance_failure())},
+          {"conflict", StringOrNull(conflict)},
+          {"ignored_evidence", description.ignored_evidence()},
+          {"unlinked_placeholders", description.unlinked_placeholders()}};
 }
 
 absl::Status Status(const StatusFlags& flags) {
@@ -107,7 +106,8 @@ absl::Status Status(const StatusFlags& flags) {
   if (v1::QueryResponse answer; status.impossible_evidence()) {
     conflict = MessageOf(client.Call(v1::QueryRequest(), &answer));
   }
-  Print(flags.json ? Json(description, health, conflict) : Text(description, health, conflict));
+  Print(flags.json ? JsonLine(StatusJson(description, health, conflict))
+                   : StatusText(description, health, conflict));
   const bool ready =
       status.phase() == v1::PHASE_READY && status.stale().empty() && !status.impossible_evidence();
   if (flags.ready && !ready) return FailedPrecondition("{} is not ready", client.agent());

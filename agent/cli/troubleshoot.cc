@@ -15,8 +15,7 @@ struct TroubleshootFlags : ClientFlags, RankingFlags {
 
   void Show(const OwnerClient& client, const Remarks& basis) const {
     const Remarks shown = FormatRankings(rankings, top);
-    Print(json ? fmt::format("{{\"agent\": {}{}{}}}\n", JsonString(client.agent()), shown.json,
-                             basis.json)
+    Print(json ? JsonLine({{"agent", client.agent()}}, shown.json + basis.json)
                : shown.text + basis.text);
   }
 

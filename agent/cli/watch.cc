@@ -22,7 +22,7 @@ std::string Format(const WatchFlags& flags, const std::string& agent,
                    const v1::WatchResponse& update) {
   if (flags.json) {
     return update.has_answer() ? FormatAnswer(agent, update.answer(), true)
-                               : fmt::format("{{\"error\": {}}}\n", JsonString(update.error()));
+                               : JsonLine({{"error", update.error()}});
   }
   return fmt::format("== {} at {}\n{}\n", agent, LocalTime(ToTimestamp(absl::Now())),
                      update.has_answer() ? FormatAnswer(agent, update.answer(), false)

@@ -6,7 +6,6 @@
 #include <google/protobuf/util/time_util.h>
 
 #include "common/base/text.h"
-#include "common/cli/json.h"
 #include "common/rpc/timestamp.h"
 
 namespace sepset {
@@ -20,8 +19,8 @@ std::string LocalTime(const google::protobuf::Timestamp& time) {
   return absl::FormatTime("%Y-%m-%d %H:%M:%E3S", FromTimestamp(time), absl::LocalTimeZone());
 }
 
-std::string JsonTime(const google::protobuf::Timestamp& time) {
-  return JsonString(google::protobuf::util::TimeUtil::ToString(time));
+Json JsonTime(const google::protobuf::Timestamp& time) {
+  return google::protobuf::util::TimeUtil::ToString(time);
 }
 
 std::string StaleText(const StaleParts& stale) {
@@ -41,12 +40,15 @@ std::string StaleText(const StaleParts& stale) {
   return text;
 }
 
-std::string StaleJson(const StaleParts& stale) {
-  return JsonArray(stale, [](const v1::Stale& part) {
-    return fmt::format(R"({{"agent": {}, "since": {}{}}})", JsonString(part.agent()),
-                       part.has_since() ? JsonTime(part.since()) : "null",
-                       part.ignores_evidence() ? R"(, "ignores_evidence": true)" : "");
-  });
+Json StaleJson(const StaleParts& stale) {
+  Json parts = Json::array();
+  for (const v1::Stale& part : stale) {
+    Json json = {{"agent", part.agent()},
+                 {"since", part.has_since() ? JsonTime(part.since()) : Json()}};
+    if (part.ignores_evidence()) json["ignores_evidence"] = true;
+    parts.push_back(std::move(json));
+  }
+  return parts;
 }
 
 }  // namespace sepset

@@ -10,11 +10,12 @@
 namespace sepset {
 namespace {
 
-std::string RankingJson(const std::vector<Ranked>& ranking, std::string_view key) {
-  return JsonArray(ranking, [key](const Ranked& ranked) {
-    return fmt::format(R"({{"variable": {}, "{}": {}}})", JsonString(ranked.variable), key,
-                       ranked.value);
-  });
+Json RankingJson(const std::vector<Ranked>& ranking, const char* value_key) {
+  Json places = Json::array();
+  for (const auto& [variable, value] : ranking) {
+    places.push_back({{"variable", variable}, {value_key, value}});
+  }
+  return places;
 }
 
 template <typename Show>
@@ -43,14 +44,14 @@ std::span<const Ranked> FirstPlaces(std::span<const Ranked> ranking, int top) {
 Remarks FormatRankings(const Rankings& rankings, int top) {
   Remarks remarks;
   if (!rankings.faults.empty()) {
-    remarks.json += R"(, "ranking": )" + RankingJson(rankings.faults, "probability");
+    remarks.json += JsonMembers({{"ranking", RankingJson(rankings.faults, "probability")}});
     remarks.text +=
         RankingTable(rankings.faults, top, fmt::format("P({})", rankings.state), ProbabilityBar);
   }
   if (!rankings.tests) return remarks;
   const auto& [target_bits, tests] = *rankings.tests;
   remarks.json +=
-      fmt::format(R"(, "target_bits": {}, "tests": {})", target_bits, RankingJson(tests, "bits"));
+      JsonMembers({{"target_bits", target_bits}, {"tests", RankingJson(tests, "bits")}});
   if (!remarks.text.empty()) remarks.text += '\n';
   remarks.text += Printable(fmt::format("Uncertainty about {}: {:.4f} bits",
                                         fmt::join(rankings.targets, ", "), target_bits));

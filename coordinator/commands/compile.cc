@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "common/base/text.h"
+#include "common/cli/json.h"
 #include "coordinator/batch/batch_sizing.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/evidence_trouble.h"
@@ -16,15 +17,15 @@ struct StandingFlags : CompileFlags {
 };
 
 // Only the agents' owner can know how many cases suit them.
-absl::StatusOr<std::string> CompiledJson(const Fleet& fleet, const Compiled& compiled) {
-  std::string json = fmt::format(R"({{"rounds": {})", compiled.rounds);
+absl::StatusOr<std::string> CompiledJsonLine(const Fleet& fleet, const Compiled& compiled) {
+  Json json = {{"rounds", compiled.rounds}};
   if (fleet.owner() != nullptr && !compiled.bare_graphs) {
     SEPSET_ASSIGN_OR_RETURN(const auto agents, DescribeAgents(fleet));
     const BatchSizing sizing =
         ChooseBatchSizing(agents, fleet.in_process(), std::numeric_limits<double>::infinity());
-    json += fmt::format(R"(, "batch_cases": {})", sizing.batch_cases);
+    json["batch_cases"] = sizing.batch_cases;
   }
-  return json + "}\n";
+  return JsonLine(json);
 }
 
 absl::Status Compile(const StandingFlags& flags) {
@@ -47,7 +48,7 @@ absl::Status Compile(const StandingFlags& flags) {
     fmt::print(stderr, "Compiled, but {}.\n", MessageOf(status));
   }
   if (flags.json) {
-    SEPSET_ASSIGN_OR_RETURN(const std::string json, CompiledJson(*fleet, compiled));
+    SEPSET_ASSIGN_OR_RETURN(const std::string json, CompiledJsonLine(*fleet, compiled));
     Print(json);
     return absl::OkStatus();
   }

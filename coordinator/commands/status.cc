@@ -31,17 +31,16 @@ std::vector<std::string> StatusRow(const std::string& agent, const AgentStatus& 
           status->has_communicated_at() ? LocalTime(status->communicated_at()) : "", note};
 }
 
-std::string StatusJson(const AgentStatus& status) {
-  if (!status.ok()) {
-    return fmt::format(R"({{"phase": "unreachable", "error": {}}})",
-                       JsonString(MessageOf(status.status())));
-  }
-  return fmt::format(R"({{"phase": "{}", "compilation": "{}", "communicated_at": {}, "stale": {}, )"
-                     R"("impossible_evidence": {}, "compilation_failure": {}}})",
-                     PhaseName(status->phase()), status->compilation(),
-                     status->has_communicated_at() ? JsonTime(status->communicated_at()) : "null",
-                     StaleJson(status->stale()), status->impossible_evidence(),
-                     status->failure().empty() ? "null" : JsonString(status->failure()));
+Json StatusJson(const AgentStatus& status) {
+  if (!status.ok()) return {{"phase", "unreachable"}, {"error", MessageOf(status.status())}};
+  return {{"phase", PhaseName(status->phase())},
+          // A string, since many readers of JSON would round a number of 64 bits.
+          {"compilation", std::to_string(status->compilation())},
+          {"communicated_at",
+           status->has_communicated_at() ? JsonTime(status->communicated_at()) : Json()},
+          {"stale", StaleJson(status->stale())},
+          {"impossible_evidence", status->impossible_evidence()},
+          {"compilation_failure", StringOrNull(status->failure())}};
 }
 
 absl::Status Status(const StatusFlags& flags) {
@@ -49,15 +48,14 @@ absl::Status Status(const StatusFlags& flags) {
   const auto statuses =
       fleet->TryEach<v1::GetStatusResponse>(fleet->control(), Same(v1::GetStatusRequest()));
   Table table({{"agent"}, {"phase"}, {"compilation"}, {"communicated"}, {""}});
-  std::string members;
+  Json agents = Json::object();
   std::vector<absl::Status> failures;
   for (int agent = 0; agent < fleet->size(); ++agent) {
     table.AddRow(StatusRow(fleet->name(agent), statuses[agent]));
-    members += fmt::format("{}{}: {}", agent == 0 ? "" : ", ", JsonString(fleet->name(agent)),
-                           StatusJson(statuses[agent]));
+    AddMember(agents, fleet->name(agent), StatusJson(statuses[agent]));
     if (!statuses[agent].ok()) failures.push_back(statuses[agent].status());
   }
-  Print(flags.json ? "{\"agents\": {" + members + "}}\n" : table.ToString());
+  Print(flags.json ? JsonLine({{"agents", std::move(agents)}}) : table.ToString());
   return Fleet::Combine(failures);
 }
 

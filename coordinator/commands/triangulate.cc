@@ -19,16 +19,21 @@ int LargestClique(const v1::Tree& tree) {
   return largest;
 }
 
-std::string TreeJson(const v1::DescribeResponse& agent) {
-  const v1::DescribeResponse::Structure& structure = agent.structure();
-  const auto edge = [](const v1::Edge& e) {
-    return fmt::format("[{}, {}]", JsonString(e.a()), JsonString(e.b()));
-  };
-  return fmt::format(
-      R"({}: {{"fill_ins": {}, "table_entries": {}, "cliques": {}, "largest_clique": {}}})",
-      JsonString(agent.agent()), JsonArray(structure.fill_ins(), edge),
-      JsonCount(agent.table_entries()), structure.junction_tree().cliques_size(),
-      LargestClique(structure.junction_tree()));
+Json TreesJson(const std::vector<v1::DescribeResponse>& agents) {
+  Json trees = Json::object();
+  for (const v1::DescribeResponse& agent : agents) {
+    Json fill_ins = Json::array();
+    for (const v1::Edge& edge : agent.structure().fill_ins()) {
+      fill_ins.push_back(Json::array({edge.a(), edge.b()}));
+    }
+    const v1::Tree& tree = agent.structure().junction_tree();
+    AddMember(trees, agent.agent(),
+              {{"fill_ins", std::move(fill_ins)},
+               {"table_entries", JsonCount(agent.table_entries())},
+               {"cliques", tree.cliques_size()},
+               {"largest_clique", LargestClique(tree)}});
+  }
+  return trees;
 }
 
 std::string TreesTable(const std::vector<v1::DescribeResponse>& agents) {
@@ -66,8 +71,7 @@ absl::Status TriangulateSystem(const TriangulateFlags& flags) {
   }
   progress.Clear();
   if (flags.json) {
-    Print(fmt::format("{{\"rounds\": {}, \"agents\": {{{}}}}}\n", compiled.rounds,
-                      JsonList(agents, TreeJson)));
+    Print(JsonLine({{"rounds", compiled.rounds}, {"agents", TreesJson(agents)}}));
   } else {
     Print(fmt::format("{}Triangulated {}.\n", TreesTable(agents),
                       fleet->system().sensing ? "by each agent alone, around the events"

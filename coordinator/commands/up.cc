@@ -15,19 +15,24 @@ struct UpFlags {
   bool json = false;
 };
 
+Json ClusterJson(const Topology& system, const std::filesystem::path& folder) {
+  Json agents = Json::object();
+  for (const Topology::Agent& agent : system.agents) {
+    AddMember(agents, agent.name,
+              {{"control", AddressIn(folder, agent.name, kControlSocket)},
+               {"owner", AddressIn(folder, agent.name, kOwnerSocket)}});
+  }
+  return {{"folder", folder.string()},
+          {"sensing", system.sensing.has_value()},
+          {"agents", std::move(agents)}};
+}
+
 absl::Status Up(const UpFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const Topology system, ReadStandingSystem(flags.file));
   SEPSET_ASSIGN_OR_RETURN(const std::filesystem::path folder,
                           BringUp(system, flags.file, flags.threads, PrintNote));
   if (flags.json) {
-    const auto addresses = [&](const Topology::Agent& agent) {
-      return fmt::format(R"({}: {{"control": {}, "owner": {}}})", JsonString(agent.name),
-                         JsonString(AddressIn(folder, agent.name, kControlSocket)),
-                         JsonString(AddressIn(folder, agent.name, kOwnerSocket)));
-    };
-    Print(fmt::format("{{\"folder\": {}, \"sensing\": {}, \"agents\": {{{}}}}}\n",
-                      JsonString(folder.string()), system.sensing.has_value(),
-                      JsonList(system.agents, addresses)));
+    Print(JsonLine(ClusterJson(system, folder)));
     return absl::OkStatus();
   }
   Print(fmt::format("{} up, with configs and logs in {}.\nNext: sepset compile {}\n",

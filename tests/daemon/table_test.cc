@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include "common/base/text.h"
-#include "common/cli/json.h"
 
 namespace sepset {
 namespace {
@@ -38,10 +37,6 @@ TEST(ProbabilityBar, TellsTheUnlikelyFromTheImpossible) {
   EXPECT_EQ(ProbabilityBar(0.1), "0.1000   ██");
   EXPECT_TRUE(ProbabilityBar(1 - 3e-7).starts_with(">0.9999  █"));
   EXPECT_TRUE(ProbabilityBar(1).starts_with("1.0000   █"));
-}
-
-TEST(JsonString, QuotesAndEscapes) {
-  EXPECT_EQ(JsonString("a\"\\\n\x01é\xff"), "\"a\\\"\\\\\\n\\u0001é\ufffd\"");
 }
 
 }  // namespace
