@@ -7,8 +7,8 @@
 
 namespace sepset {
 
-// A heading, then a line for each field that was sent. With the entry's layout, its numbers follow
-// again beside their states.
+// A heading, then a line for each field that was sent. If the layout of the entry's link is given,
+// each number is then listed again beside the states that it belongs to.
 std::string AuditText(const v1::AuditEntry& entry, const v1::LinkLayout* layout = nullptr);
 
 // The same as one line of JSON.

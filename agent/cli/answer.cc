@@ -12,7 +12,7 @@ namespace sepset {
 namespace {
 
 template <typename Response>
-Remarks RemarksOnAny(const Response& response) {
+Remarks RemarksOnStaleness(const Response& response) {
   Remarks remarks;
   Json json = {{"stale", StaleJson(response.stale())}};
   if (response.has_communicated_at()) {
@@ -44,8 +44,8 @@ Remarks RemarksOn(const v1::Interpretation& interpretation) {
   return {.json = best.json + coverage.json, .text = best.text + coverage.text};
 }
 
-Remarks RemarksOn(const v1::QueryResponse& response) { return RemarksOnAny(response); }
-Remarks RemarksOn(const v1::RankTestsResponse& response) { return RemarksOnAny(response); }
+Remarks RemarksOn(const v1::QueryResponse& response) { return RemarksOnStaleness(response); }
+Remarks RemarksOn(const v1::RankTestsResponse& response) { return RemarksOnStaleness(response); }
 
 std::vector<Option> QueryFlags::QueryOptions() {
   return ClientOptions({{"VAR", &variables, "The variables (default: all)"},

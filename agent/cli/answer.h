@@ -1,4 +1,4 @@
-// What the commands that print answers share.
+// The flags and the formatting that `query`, `watch`, `rank` and `next-test` share.
 #pragma once
 
 #include <string>
@@ -19,10 +19,10 @@ struct QueryFlags : ClientFlags {
   bool json = false;
 };
 
-// How current the answer is.
+// When the agent last communicated, which neighbours are stale, and which evidence is ignored.
 Remarks RemarksOn(const v1::QueryResponse& response);
 Remarks RemarksOn(const v1::RankTestsResponse& response);
-// The most probable events, and whose data that rests on.
+// The most probable state of each event, and which agents' data the answer uses.
 Remarks RemarksOn(const v1::Interpretation& interpretation);
 
 // A table, or one line in the shape that `sepset run --json` prints.

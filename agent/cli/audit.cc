@@ -19,7 +19,8 @@ struct AuditFlags : ConfigFlags {
   bool json = false;
 };
 
-// Keeps the entries for one party, who may be a former neighbour.
+// Keeps only the entries that were sent to `party`: the coordinator, or a present or former
+// neighbour.
 absl::Status KeepSentTo(const std::string& party, const AgentConfig& config,
                         std::vector<v1::AuditEntry>& entries) {
   std::set<std::string> parties;
@@ -36,8 +37,9 @@ absl::Status KeepSentTo(const std::string& party, const AgentConfig& config,
   return absl::OkStatus();
 }
 
-// For the beliefs that were recorded without a layout, and so do not name their variables.
-std::string Preface(const AgentConfig& config, const std::string& party) {
+// Lists the variables that each neighbour shares. A belief that was recorded without a layout does
+// not name its variables, so this is the reader's only guide to it.
+std::string SharedVariablesText(const AgentConfig& config, const std::string& party) {
   std::string text;
   for (const auto& [name, neighbour] : config.neighbours) {
     if (!party.empty() && party != name) continue;
@@ -60,7 +62,8 @@ absl::Status ShowAudit(const AuditFlags& flags) {
     entries.erase(entries.begin(), entries.end() - flags.last);
   }
   std::string text;
-  if (!flags.json) text = entries.empty() ? "Nothing is on record.\n" : Preface(config, flags.to);
+  if (!flags.json)
+    text = entries.empty() ? "Nothing is on record.\n" : SharedVariablesText(config, flags.to);
   for (const v1::AuditEntry& entry : entries) {
     const v1::LinkLayout* const layout = record.LayoutOf(entry);
     text += flags.json ? AuditJson(entry, layout) : AuditText(entry, layout);

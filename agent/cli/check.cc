@@ -12,7 +12,8 @@
 namespace sepset {
 namespace {
 
-// The fingerprint is for parties to compare by another route than the one the file came by.
+// Shows each certificate with its fingerprint, which two parties can compare by another channel,
+// such as the telephone, to be sure that the file is genuine.
 absl::Status AddCertificates(const AgentConfig::Pinned& files, Table& table) {
   for (const std::filesystem::path& file : files) {
     if (file.empty()) continue;

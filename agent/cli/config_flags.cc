@@ -42,8 +42,9 @@ absl::StatusOr<AgentConfig> ConfigFlags::Read() const {
     return ReadAgentConfig(path);
   }
   if (!config.empty()) return ReadAgentConfig(config);
-  const char* inherited = std::getenv("SEPSET_AGENT_CONFIG");
-  if (inherited != nullptr && *inherited != '\0') return ReadAgentConfig(inherited);
+  const char* from_environment = std::getenv("SEPSET_AGENT_CONFIG");
+  if (from_environment != nullptr && *from_environment != '\0')
+    return ReadAgentConfig(from_environment);
   if (fs::exists("agent.yaml")) return ReadAgentConfig("agent.yaml");
   return NotFound(
       "there is no agent.yaml here; name the configuration with --config, or write one with "

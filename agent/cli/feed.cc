@@ -13,7 +13,7 @@ namespace sepset {
 namespace {
 
 constexpr size_t kChunkBytes = 1 << 16;
-// How soon a quiet feed notices that the agent has gone.
+// While there is no input, the feed checks this often whether the agent has ended the call.
 constexpr int kPollMilliseconds = 500;
 
 v1::Observation ToObservation(const Vocabulary& vocabulary, const Retraction& retraction) {
@@ -22,12 +22,12 @@ v1::Observation ToObservation(const Vocabulary& vocabulary, const Retraction& re
   return observation;
 }
 
-// Returns at the end of the input, at a bad line, or once the call is `over`.
+// Returns at the end of the input, at a bad line, or once the call has ended.
 absl::Status SendLines(ClientStream& stream, const Vocabulary& vocabulary,
-                       const std::future<void>& over) {
+                       const std::future<void>& call_ended) {
   ReadingParser parser("standard input", vocabulary);
   std::array<char, kChunkBytes> chunk;
-  while (over.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+  while (call_ended.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
     pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
     if (poll(&input, 1, kPollMilliseconds) <= 0) continue;
     const ssize_t size = TEMP_FAILURE_RETRY(read(STDIN_FILENO, chunk.data(), chunk.size()));
@@ -68,14 +68,14 @@ absl::Status FeedStandardInput(const OwnerClient& client, const Vocabulary& voca
   SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<ClientStream> stream,
                           client.OpenStream(v1::FeedRequest()));
   uint64_t stored = 0;
-  const std::future<void> over = std::async(std::launch::async, [&] {
+  const std::future<void> call_ended = std::async(std::launch::async, [&] {
     for (v1::FeedResponse progress; progress.failure().empty() && stream->Read(&progress);) {
       stored = progress.stored();
     }
   });
-  const absl::Status sent = SendLines(*stream, vocabulary, over);
+  const absl::Status sent = SendLines(*stream, vocabulary, call_ended);
   stream->CloseWrites();
-  over.wait();
+  call_ended.wait();
   for (v1::FeedResponse rest; stream->Read(&rest);) continue;
   absl::Status status = stream->Finish();
   status.Update(sent);

@@ -1,3 +1,4 @@
+// Sends evidence to an agent as it arrives on standard input, for `observe -`.
 #pragma once
 
 #include "agent/cli/owner_client.h"
@@ -9,8 +10,8 @@ namespace sepset {
 v1::Observation ToObservation(const Vocabulary& vocabulary, const Finding& finding);
 v1::Observation ToObservation(const Vocabulary& vocabulary, const Likelihood& likelihood);
 
-// Streams the lines of standard input to the agent as they come, and returns once all are stored.
-// A bad line ends it, once those before it are stored.
+// Streams the lines of standard input to the agent as they come, and returns once all are stored. A
+// bad line is an error, which is returned once the lines before it are stored.
 absl::Status FeedStandardInput(const OwnerClient& client, const Vocabulary& vocabulary);
 
 }  // namespace sepset

@@ -22,19 +22,20 @@ struct InitFlags {
   std::string state;
 };
 
-// A path that the user typed, as the configuration in `folder` must spell it.
-fs::path Respelt(const fs::path& folder, const fs::path& typed) {
-  return typed.is_absolute() ? typed : SeenFrom(folder, typed);
+// The user types paths relative to the working folder, but those in a configuration are relative to
+// its own `folder`.
+fs::path PathInConfig(const fs::path& folder, const fs::path& typed) {
+  return typed.is_absolute() ? typed : RelativePath(folder, typed);
 }
 
-std::string Starter(const InitFlags& flags, const std::string& name) {
+std::string StarterConfig(const InitFlags& flags, const std::string& name) {
   constexpr std::string_view kUnix = "unix:";
   std::string listen = flags.listen;
   if (listen.starts_with(kUnix)) {
-    listen = std::string(kUnix) + Respelt(flags.folder, listen.substr(kUnix.size())).string();
+    listen = std::string(kUnix) + PathInConfig(flags.folder, listen.substr(kUnix.size())).string();
   }
   const auto path_or = [&](const std::string& typed, const char* extension) {
-    return typed.empty() ? fs::path(name + extension) : Respelt(flags.folder, typed);
+    return typed.empty() ? fs::path(name + extension) : PathInConfig(flags.folder, typed);
   };
   return StarterYaml(name, path_or(flags.model, ".bif"), listen,
                      flags.state == "none" ? "none" : path_or(flags.state, ".state"));
@@ -60,7 +61,7 @@ absl::Status Init(const InitFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const FileDescriptor output,
                           OpenFile(config, O_WRONLY | O_CREAT | O_EXCL));
   absl::Cleanup undo = [&] { unlink(config.c_str()); };
-  if (!WriteAt(output, 0, Starter(flags, name))) return FileError("write", config);
+  if (!WriteAt(output, 0, StarterConfig(flags, name))) return FileError("write", config);
   SEPSET_RETURN_IF_ERROR(WithContext("these options make a configuration that cannot be used",
                                      ReadAgentConfig(config).status()));
   SEPSET_ASSIGN_OR_RETURN(const Identity identity, GenerateIdentity(name));

@@ -23,7 +23,8 @@ Vocabulary VocabularyOf(const v1::DescribeResponse& description) {
   return Vocabulary(std::move(entries));
 }
 
-// For the forms that a line of a feed may have, and a finding may not.
+// A line on standard input may hold weights or a retraction, but an argument may not. If `text`
+// looks like one of those, this adds to the error how to give it.
 absl::Status WithHint(const absl::Status& failure, const std::string& text,
                       const Vocabulary& vocabulary) {
   if (vocabulary.ParseLikelihood(text).ok()) {

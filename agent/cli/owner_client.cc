@@ -13,7 +13,7 @@ absl::StatusOr<OwnerClient> OwnerClient::Create(const ClientFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const AgentConfig config, flags.Read());
   OwnerClient client;
   client.agent_ = config.name;
-  client.starter_ = flags.system.empty() ? "sepset-agent serve" : "sepset up " + flags.system;
+  client.start_command_ = flags.system.empty() ? "sepset-agent serve" : "sepset up " + flags.system;
   client.deadline_ = SteadyNow() + flags.timeout;
   const Endpoints endpoints = {{config.name, {"unix:" + config.owner.socket.string()}}};
   SEPSET_ASSIGN_OR_RETURN(client.transport_,
@@ -26,7 +26,7 @@ absl::Status OwnerClient::Call(const Message& request, Message* response) const 
   if (!absl::IsUnavailable(status) || !MessageOf(status).ends_with("nothing is listening there")) {
     return status;
   }
-  return Unavailable("{}; start it with `{}`", MessageOf(status), starter_);
+  return Unavailable("{}; start it with `{}`", MessageOf(status), start_command_);
 }
 
 absl::StatusOr<std::unique_ptr<ClientStream>> OwnerClient::OpenStream(

@@ -25,12 +25,12 @@ class OwnerClient {
 
   // The timeout covers all of a command's calls together.
   absl::Status Call(const Message& request, Message* response) const;
-  // Has no deadline, but fails if the agent falls silent.
+  // The stream has no deadline, but it fails if the agent stops responding.
   absl::StatusOr<std::unique_ptr<ClientStream>> OpenStream(const Message& request) const;
 
  private:
   std::string agent_;
-  std::string starter_;  // The command that starts it.
+  std::string start_command_;  // Suggested to the user if the agent is not running.
   absl::Time deadline_;
   std::unique_ptr<GrpcTransport> transport_;
 };

@@ -22,7 +22,8 @@ absl::Status KeepOwner(const std::string& file) {
   return FileError("set the owner of", file);
 }
 
-// The parties still pin the old certificate, so the old pair is kept, and put back on failure.
+// Keeps the old key and certificate beside the new, since the other parties still trust only the
+// old ones. Puts them back on failure.
 absl::Status ReplaceIdentity(const AgentConfig& config, const Identity& identity) {
   std::vector<std::string> moved;
   absl::Cleanup undo = [&] {

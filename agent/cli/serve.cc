@@ -15,7 +15,7 @@
 namespace sepset {
 namespace {
 
-constexpr unsigned kShutdownPatienceSeconds = 2;
+constexpr unsigned kShutdownTimeoutSeconds = 2;
 
 struct ServeFlags : ConfigFlags {
   int ready_fd = -1;
@@ -30,10 +30,10 @@ sem_t signalled;
 void OnStopSignal(int /*signal*/) {
   if (!has_sockets) _exit(0);
   stop_requested = true;
-  // A reload may be in the middle of a long computation.
+  // A reload may be in the middle of a long computation, so exit anyway after the timeout.
   if (reloading) {
     std::signal(SIGALRM, [](int /*signal*/) { _exit(0); });
-    alarm(kShutdownPatienceSeconds);
+    alarm(kShutdownTimeoutSeconds);
   }
   sem_post(&signalled);
 }
@@ -47,7 +47,7 @@ void HandleSignals() {
   sem_init(&signalled, 0, 0);
   for (const int signal : {SIGTERM, SIGINT}) std::signal(signal, OnStopSignal);
   std::signal(SIGHUP, OnReloadSignal);
-  // A closed log or a limit on file size is a write that fails, and no reason to die.
+  // Writing to a closed log, or beyond a limit on file size, should fail without ending the agent.
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
 }
 
@@ -59,8 +59,9 @@ absl::StatusOr<std::unique_ptr<Daemon>> StartDaemon(const ServeFlags& flags) {
   return daemon;
 }
 
-// Whoever was waiting may have gone, which is no reason to stop.
-void Announce(int descriptor, const absl::Status& status) {
+// Writes the line that --ready-fd asks for. A failed write is ignored, since it only means that the
+// process that started the agent has gone.
+void ReportReadiness(int descriptor, const absl::Status& status) {
   std::string line = status.ok() ? "ready" : MessageOf(status);
   std::ranges::replace(line, '\n', ' ');
   dprintf(descriptor, "%s\n", line.c_str());
@@ -77,7 +78,8 @@ void ReloadUntilStopped(const ServeFlags& flags, Daemon& daemon) {
 }
 
 absl::Status Serve(const ServeFlags& flags) {
-  // Were it closed, the number could be that of the store by the time the line is written.
+  // If the descriptor were closed, the store could be opened under the same number, and the line
+  // would then be written into the store.
   if (flags.ready_fd >= 0 && fcntl(flags.ready_fd, F_GETFD) < 0) {
     return InvalidArgument("--ready-fd {} is not an open descriptor", flags.ready_fd);
   }
@@ -87,11 +89,12 @@ absl::Status Serve(const ServeFlags& flags) {
     return Internal("cannot forbid core dumps: {}", SystemError());
   HandleSignals();
   const absl::StatusOr<std::unique_ptr<Daemon>> daemon = StartDaemon(flags);
-  if (flags.ready_fd >= 0) Announce(flags.ready_fd, daemon.status());
+  if (flags.ready_fd >= 0) ReportReadiness(flags.ready_fd, daemon.status());
   SEPSET_RETURN_IF_ERROR(daemon.status());
   ReloadUntilStopped(flags, **daemon);
-  (*daemon)->Stop(absl::Seconds(kShutdownPatienceSeconds));
-  // Neither waits for a computation that is still running, nor spends time freeing memory.
+  (*daemon)->Stop(absl::Seconds(kShutdownTimeoutSeconds));
+  // Skips the destructors, which would wait for any running computation and spend time freeing
+  // memory.
   std::_Exit(0);
 }
 

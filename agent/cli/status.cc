@@ -15,7 +15,8 @@ struct StatusFlags : ClientFlags {
   bool json = false;
 };
 
-// What the coordinator was told of the latest failure, and the latest cause that it was not told.
+// The latest failure as the coordinator saw it, followed by any cause that was kept from the
+// coordinator because it is private.
 std::string CompilationFailure(const v1::DescribeResponse& description,
                                const v1::GetStatusResponse& status) {
   std::vector<std::string> causes = {status.failure(), description.private_failure()};
@@ -26,7 +27,7 @@ std::string CompilationFailure(const v1::DescribeResponse& description,
   return absl::StrJoin(causes, "; in private: ");
 }
 
-// As `observe` takes it.
+// The observation in the syntax that `observe` takes.
 std::string EvidenceText(const v1::Observation& observation) {
   if (!observation.has_likelihood()) return observation.variable() + "=" + observation.state();
   const v1::Observation::Weights& likelihood = observation.likelihood();

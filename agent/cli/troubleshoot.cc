@@ -13,10 +13,10 @@ struct TroubleshootFlags : ClientFlags, RankingFlags {
         RankingOptions({std::move(subject), {"--json", &json, "Print a line of JSON"}}));
   }
 
-  void Show(const OwnerClient& client, const Remarks& basis) const {
-    const Remarks shown = FormatRankings(rankings, top);
-    Print(json ? JsonLine({{"agent", client.agent()}}, shown.json + basis.json)
-               : shown.text + basis.text);
+  void Show(const OwnerClient& client, const Remarks& remarks) const {
+    const Remarks formatted = FormatRankings(rankings, top);
+    Print(json ? JsonLine({{"agent", client.agent()}}, formatted.json + remarks.json)
+               : formatted.text + remarks.text);
   }
 
   Rankings rankings;
@@ -40,12 +40,12 @@ absl::Status RankFaults(TroubleshootFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const std::vector<VariableId> all, vocabulary.FindAll({}));
   SEPSET_ASSIGN_OR_RETURN(flags.rankings.faults,
                           RankByState(vocabulary, all, marginals, flags.rankings.state));
-  Remarks basis = RemarksOn(answer);
+  Remarks remarks = RemarksOn(answer);
   if (answer.has_interpretation()) {
     const Remarks coverage = RemarksOn(answer.interpretation());
-    basis = {coverage.json + basis.json, coverage.text + basis.text};
+    remarks = {coverage.json + remarks.json, coverage.text + remarks.text};
   }
-  flags.Show(client, basis);
+  flags.Show(client, remarks);
   return absl::OkStatus();
 }
 

@@ -29,14 +29,15 @@ std::string Format(const WatchFlags& flags, const std::string& agent,
                                          : Printable(update.error()) + "\n");
 }
 
-// Whether the agent may yet come back from what ended a stream.
+// Whether the error that ended a stream may be temporary, so that reconnecting is worthwhile.
 bool IsOutage(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) ||
          absl::IsResourceExhausted(status);
 }
 
-// Prints the updates of one stream, and adds them to `printed`. OK once no more are wanted.
-absl::Status Follow(const WatchFlags& flags, const OwnerClient& client, int64_t& printed) {
+// Prints the updates of one stream, and counts them in `printed`. Returns OK once --count is
+// reached or the output is closed.
+absl::Status PrintUpdates(const WatchFlags& flags, const OwnerClient& client, int64_t& printed) {
   v1::WatchRequest request;
   *request.mutable_query() = flags.Request();
   SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<ClientStream> stream, client.OpenStream(request));
@@ -49,13 +50,14 @@ absl::Status Follow(const WatchFlags& flags, const OwnerClient& client, int64_t&
 
 absl::Status Watch(const WatchFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(OwnerClient client, OwnerClient::Create(flags));
-  // The stream has no deadline, so this is what holds the agent to the timeout.
+  // The stream has no deadline, so this call is what applies --timeout to an agent that does not
+  // answer.
   v1::GetHealthResponse health;
   SEPSET_RETURN_IF_ERROR(client.Call(v1::GetHealthRequest(), &health));
   int64_t printed = 0;
   while (true) {
     const int64_t before = printed;
-    absl::Status status = Follow(flags, client, printed);
+    absl::Status status = PrintUpdates(flags, client, printed);
     if (printed == 0 || !IsOutage(status)) return status;
     if (printed > before) {
       v1::WatchResponse notice;

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kMostThreads = 4096;
+constexpr int kMaxThreads = 4096;
 
 bool IsTcp(std::string_view address) { return !address.empty() && !address.starts_with("unix:"); }
 
@@ -55,6 +55,7 @@ absl::StatusOr<std::string> ReadTcpAddress(const Yaml& value) {
   return address;
 }
 
+// KB, MB and so on are powers of 1000; K, Ki, KiB and so on are powers of 1024.
 absl::StatusOr<double> ReadBytes(const Yaml& value) {
   SEPSET_ASSIGN_OR_RETURN(const std::string text, value.Text());
   const std::string folded = Fold(text);
@@ -126,7 +127,7 @@ absl::Status ReadOwner(const Yaml& section, const fs::path& folder, AgentConfig&
   return absl::OkStatus();
 }
 
-// Follows the addresses, since they decide what is needed.
+// Call this after the addresses have been read, since only TCP needs keys and certificates.
 absl::Status ReadIdentities(const Yaml& file, AgentConfig& config) {
   bool tcp = IsTcp(config.listen) || IsTcp(config.owner.listen);
   for (const auto& [name, neighbour] : config.neighbours) tcp |= IsTcp(neighbour.address);
@@ -143,15 +144,15 @@ absl::Status ReadIdentities(const Yaml& file, AgentConfig& config) {
   return absl::OkStatus();
 }
 
-absl::Status ReadOperation(const Yaml& file, AgentConfig& config) {
+absl::Status ReadRuntimeSettings(const Yaml& file, AgentConfig& config) {
   SEPSET_RETURN_IF_ERROR(ReadFlag(file["live"], config.live));
   if (!IsOff(file["metrics"], "off")) {
     SEPSET_ASSIGN_OR_RETURN(config.metrics, ReadTcpAddress(file["metrics"]));
   }
   if (const Yaml threads = file["threads"]; threads.present()) {
     config.threads = ParseCount(threads.Text().value_or("")).value_or(-1);
-    if (config.threads < 0 || config.threads > kMostThreads) {
-      return threads.Error("\"threads\" must be a whole number from 0 to {}", kMostThreads);
+    if (config.threads < 0 || config.threads > kMaxThreads) {
+      return threads.Error("\"threads\" must be a whole number from 0 to {}", kMaxThreads);
     }
   }
   if (file["memory_limit"].present()) {
@@ -192,7 +193,7 @@ absl::StatusOr<AgentConfig> ReadAgentConfig(const fs::path& path) {
   SEPSET_ASSIGN_OR_RETURN(config.events, file["events"].Names());
   SEPSET_RETURN_IF_ERROR(ReadOwner(file["owner"], folder, config));
   SEPSET_RETURN_IF_ERROR(ReadIdentities(file, config));
-  SEPSET_RETURN_IF_ERROR(ReadOperation(file, config));
+  SEPSET_RETURN_IF_ERROR(ReadRuntimeSettings(file, config));
   return config;
 }
 

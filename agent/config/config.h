@@ -15,7 +15,8 @@ namespace sepset {
 // An address is "HOST:PORT" or "unix:PATH". Keys and certificates are needed only for TCP, and an
 // empty path means none. Once read, every path is absolute.
 struct AgentConfig {
-  // The files of the certificates that a party may present. It has two while it renews.
+  // The files of the certificates that a party may present. While it renews its key, both the old
+  // and the new one are listed.
   using Pinned = std::vector<std::filesystem::path>;
 
   struct Neighbour {
@@ -28,7 +29,7 @@ struct AgentConfig {
   struct Owner {
     std::filesystem::path socket;
     std::string listen;   // A further listener, on TCP. Empty means none.
-    Pinned certificates;  // Of the one client that may use it.
+    Pinned certificates;  // Those of the one client that may use that listener.
   };
   struct Log {
     std::string level = "info";   // debug, info, warning, error or off.
@@ -43,10 +44,10 @@ struct AgentConfig {
   Pinned coordinator_certificates;
   std::map<std::string, Neighbour> neighbours;
   Policy::Consent consent;
-  std::vector<std::string> events;  // That it may interpret sensors for.
+  std::vector<std::string> events;  // The events for which it consents to sensor interpretation.
   Owner owner;
-  // The folder of the store and the audit record. Without one the agent is a throwaway, which
-  // stores nothing; a file has to say `state: none` for that.
+  // The folder of the store and the audit record. Without one the agent stores nothing, which a
+  // config file must ask for with `state: none`.
   std::optional<std::filesystem::path> state;
   bool live = false;
   std::string metrics;            // "HOST:PORT" to serve Prometheus metrics on. Empty means off.

@@ -4,7 +4,7 @@
 namespace sepset {
 namespace {
 
-// Nothing if the value is empty.
+// "key: value", or no line at all if the value is empty.
 std::string Line(std::string_view key, const std::string& value) {
   return value.empty() ? "" : fmt::format("{}: {}\n", key, YamlScalar(value));
 }

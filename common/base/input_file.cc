@@ -13,7 +13,7 @@
 namespace sepset {
 namespace {
 
-constexpr size_t kPiece = 64 << 10;
+constexpr size_t kChunkBytes = 64 << 10;
 
 absl::Status SystemError(std::string_view name) {
   const int error = errno;
@@ -45,9 +45,10 @@ absl::StatusOr<bool> InputFile::Append(size_t size, std::string& text) {
   if (error == Z_ERRNO) return SystemError(name_);
   if (error != Z_OK) return DataLoss("{}: the gzip data is damaged or cut short", name_);
 
-  constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  if (!std::exchange(started_, true) && text.compare(begin, kMark.size(), kMark) == 0) {
-    text.erase(begin, kMark.size());
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (!std::exchange(started_, true) &&
+      text.compare(begin, kByteOrderMark.size(), kByteOrderMark) == 0) {
+    text.erase(begin, kByteOrderMark.size());
   }
   return count == size;
 }
@@ -59,15 +60,17 @@ absl::StatusOr<std::string> ReadText(const std::filesystem::path& path, size_t m
   std::error_code unknown;
   const size_t size = std::filesystem::file_size(path, unknown);
   std::string text;
-  // Room that is never touched costs nothing, whereas growing copies. Models gzip to about 1/30.
+  // Reserve generously: memory that is never touched costs nothing, whereas growing the string
+  // copies it. A gzipped model has about 1/30 of its full size.
   if (!unknown)
-    text.reserve(std::min(path.extension() == ".gz" ? 40 * size : size, max_bytes) + kPiece);
+    text.reserve(std::min(path.extension() == ".gz" ? 40 * size : size, max_bytes) + kChunkBytes);
   for (bool more = true; more;) {
-    // Doubling would overshoot the limit, and take three times as much at once.
-    if (text.size() > max_bytes / 8 && text.size() + kPiece > text.capacity()) {
-      text.reserve(max_bytes + kPiece);
+    // Near the limit, grow straight to it. Doubling could overshoot it, and would need three times
+    // the text's size during the copy.
+    if (text.size() > max_bytes / 8 && text.size() + kChunkBytes > text.capacity()) {
+      text.reserve(max_bytes + kChunkBytes);
     }
-    SEPSET_ASSIGN_OR_RETURN(more, file.Append(kPiece, text));
+    SEPSET_ASSIGN_OR_RETURN(more, file.Append(kChunkBytes, text));
     if (text.size() > max_bytes) {
       return ResourceExhausted("{}: the file is over the limit of {} MiB", file.name(),
                                max_bytes >> 20);

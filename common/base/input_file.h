@@ -20,7 +20,7 @@ class InputFile {
   // byte-order mark at the start of the file is left out.
   absl::StatusOr<bool> Append(size_t size, std::string& text);
 
-  // For messages.
+  // The path or "standard input", for error messages.
   const std::string& name() const { return name_; }
   // How much of the file has been read, before gunzip.
   size_t bytes_consumed() const;
@@ -36,7 +36,7 @@ class InputFile {
 // The whole file, which may hold up to `max_bytes` after gunzip.
 absl::StatusOr<std::string> ReadText(const std::filesystem::path& path, size_t max_bytes);
 
-// The error for a file with null bytes, which is no text or else UTF-16.
+// The error for a file with null bytes, which is either binary or UTF-16.
 absl::Status NotUtf8Text();
 
 // The extension in lower case, such as ".bif", looking past a final ".gz".

@@ -24,8 +24,9 @@ double LimitInFile(const fs::path& file) {
   return std::ifstream(file) >> limit ? limit : kNoMemoryLimit;
 }
 
-// Every group above binds too. A container may be told a long path, yet see its group at the top.
-double LimitAlong(fs::path folder, const fs::path& group, const char* file) {
+// The limits of a control group's ancestors apply too, so this reads every folder from the mount
+// down. That also covers a container, whose own group may be mounted at the top whatever its path.
+double LeastLimitOnPath(fs::path folder, const fs::path& group, const char* file) {
   double limit = LimitInFile(folder / file);
   for (const fs::path& part : group.relative_path()) {
     folder /= part;
@@ -34,7 +35,7 @@ double LimitAlong(fs::path folder, const fs::path& group, const char* file) {
   return limit;
 }
 
-double Measure() {
+double MeasureAvailableMemory() {
   double bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   bytes = std::min(bytes, CgroupMemoryLimit("/proc/self/cgroup", "/sys/fs/cgroup"));
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
@@ -56,16 +57,17 @@ double CgroupMemoryLimit(const fs::path& membership, const fs::path& mount) {
     if (fields.size() < 3) continue;
     const std::vector<std::string> controllers = absl::StrSplit(fields[1], ',');
     if (fields[1].empty()) {
-      limit = std::min(limit, LimitAlong(mount, fields[2], "memory.max"));
+      limit = std::min(limit, LeastLimitOnPath(mount, fields[2], "memory.max"));
     } else if (absl::c_linear_search(controllers, "memory")) {
-      limit = std::min(limit, LimitAlong(mount / "memory", fields[2], "memory.limit_in_bytes"));
+      limit =
+          std::min(limit, LeastLimitOnPath(mount / "memory", fields[2], "memory.limit_in_bytes"));
     }
   }
   return limit;
 }
 
 double AvailableMemoryBytes() {
-  static const double bytes = Measure();
+  static const double bytes = MeasureAvailableMemory();
   return bytes;
 }
 

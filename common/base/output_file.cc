@@ -16,7 +16,7 @@ absl::Status WriteText(const std::filesystem::path& path, std::string_view text)
 }
 
 absl::Status CheckMayWrite(const std::filesystem::path& path, bool force) {
-  std::error_code unreachable;  // Writing will then say why.
+  std::error_code unreachable;  // If the path cannot be reached, the write will report why.
   if (force || !std::filesystem::exists(path, unreachable)) return absl::OkStatus();
   return FailedPrecondition("{} exists; --force replaces it", path.string());
 }

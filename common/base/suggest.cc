@@ -8,8 +8,8 @@
 namespace sepset {
 namespace {
 
-constexpr size_t kMostListed = 12;
-constexpr size_t kLongestCompared = 200;
+constexpr size_t kMaxListed = 12;
+constexpr size_t kMaxComparedBytes = 200;
 
 // The fewest insertions, deletions, replacements and swaps of neighbours that turn a into b.
 size_t EditDistance(std::string_view a, std::string_view b) {
@@ -33,18 +33,18 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string Suggest(std::string_view name, std::span<const std::string_view> choices) {
-  const std::string wanted = Fold(name.substr(0, kLongestCompared));
-  // Beyond this, two names have too little in common.
+  const std::string wanted = Fold(name.substr(0, kMaxComparedBytes));
+  // A choice at this distance or more has too little in common with the name to be suggested.
   size_t least = (wanted.size() + 1) / 3 + 1;
   std::string suggestion;
   for (const std::string_view choice : choices) {
-    const std::string folded = Fold(choice.substr(0, kLongestCompared));
+    const std::string folded = Fold(choice.substr(0, kMaxComparedBytes));
     if (const size_t distance = EditDistance(wanted, folded); distance < least) {
       least = distance;
       suggestion = "; did you mean " + Quoted(choice) + "?";
     }
   }
-  if (!suggestion.empty() || choices.size() > kMostListed) return suggestion;
+  if (!suggestion.empty() || choices.size() > kMaxListed) return suggestion;
   for (const std::string_view choice : choices) {
     suggestion += (suggestion.empty() ? "; the choices are " : ", ") + Quoted(choice);
   }

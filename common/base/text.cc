@@ -30,7 +30,7 @@ void ForEachCodePoint(std::string_view text, Visit visit) {
   }
 }
 
-bool DrivesTerminal(utf8proc_int32_t code) {
+bool ControlsTerminal(utf8proc_int32_t code) {
   const utf8proc_category_t category = utf8proc_category(code);
   const bool reorders = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
   return reorders || category == UTF8PROC_CATEGORY_CC || category == UTF8PROC_CATEGORY_ZL ||
@@ -59,7 +59,7 @@ std::string Quoted(std::string_view text) {
 std::string Printable(std::string_view text) {
   std::string printable;
   ForEachCodePoint(text, [&](utf8proc_int32_t code, std::string_view bytes) {
-    if (code >= 0 && !DrivesTerminal(code)) {
+    if (code >= 0 && !ControlsTerminal(code)) {
       printable += bytes;
     } else if (bytes.size() == 1) {
       printable += fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes[0]));

@@ -15,10 +15,11 @@
 namespace sepset {
 namespace {
 
-// Fragments are copied in whole pieces of this size, which take an instruction or two.
-constexpr size_t kPieceBytes = 32;
+// Strings are copied in whole blocks of this size, since a copy of a fixed size takes only an
+// instruction or two.
+constexpr size_t kBlockBytes = 32;
 
-void AppendMember(std::string_view key, double value, std::string& out) {
+void AppendNumberMember(std::string_view key, double value, std::string& out) {
   std::array<char, kMaxNumberBytes> text;
   out += key;
   out.append(text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr);
@@ -61,19 +62,19 @@ AnswerFormat::AnswerFormat(std::vector<Reported> agents) : agents_(std::move(age
   }
 }
 
-void AnswerFormat::Texts::Add(const std::string& text) {
+void AnswerFormat::PackedStrings::Add(const std::string& text) {
   bytes_.resize(starts_.back());
   bytes_ += text;
   starts_.push_back(bytes_.size());
-  bytes_.append(kPieceBytes, ' ');
+  bytes_.append(kBlockBytes, ' ');
 }
 
-inline char* AnswerFormat::Texts::Write(size_t index, char* out) const {
+inline char* AnswerFormat::PackedStrings::Write(size_t index, char* out) const {
   const char* const text = bytes_.data() + starts_[index];
   const size_t size = starts_[index + 1] - starts_[index];
-  std::memcpy(out, text, kPieceBytes);
-  for (size_t at = kPieceBytes; at < size; at += kPieceBytes) {
-    std::memcpy(out + at, text + at, kPieceBytes);
+  std::memcpy(out, text, kBlockBytes);
+  for (size_t at = kBlockBytes; at < size; at += kBlockBytes) {
+    std::memcpy(out + at, text + at, kBlockBytes);
   }
   return out + size;
 }
@@ -81,7 +82,7 @@ inline char* AnswerFormat::Texts::Write(size_t index, char* out) const {
 void AnswerFormat::AppendMarginals(const Fragments& fragments, std::span<const double> marginals,
                                    std::string& out) {
   const size_t start = out.size();
-  out.resize(start + fragments.before_marginal.room() + marginals.size() * kMaxNumberBytes);
+  out.resize(start + fragments.before_marginal.max_bytes() + marginals.size() * kMaxNumberBytes);
   char* end = out.data() + start;
   for (size_t i = 0; i < marginals.size(); ++i) {
     end = ProbabilityText(marginals[i]).Write(fragments.before_marginal.Write(i, end));
@@ -92,10 +93,10 @@ void AnswerFormat::AppendMarginals(const Fragments& fragments, std::span<const d
 
 void AnswerFormat::AppendExplanation(size_t agent, std::span<const int> states,
                                      std::string& out) const {
-  const Texts& assignments = fragments_[agent].assignments;
+  const PackedStrings& assignments = fragments_[agent].assignments;
   out += R"(, "mpe": {)";
   const size_t start = out.size();
-  out.resize(start + assignments.room());
+  out.resize(start + assignments.max_bytes());
   char* end = out.data() + start;
   for (size_t v = 0, first = 0; v < states.size(); ++v) {
     end = assignments.Write(first + states[v], end);
@@ -108,10 +109,10 @@ void AnswerFormat::AppendExplanation(size_t agent, std::span<const int> states,
 void AnswerFormat::AppendJson(const CaseAnswer& answer, std::string& out) const {
   out += '{';
   if (answer.log_evidence) {
-    AppendMember(R"("log_evidence": )", *answer.log_evidence, out);
+    AppendNumberMember(R"("log_evidence": )", *answer.log_evidence, out);
   }
   if (answer.mpe_log_probability) {
-    AppendMember(R"("mpe_log_probability": )", *answer.mpe_log_probability, out);
+    AppendNumberMember(R"("mpe_log_probability": )", *answer.mpe_log_probability, out);
   }
   out += R"("agents": {)";
   for (size_t a = 0; a < agents_.size(); ++a) {

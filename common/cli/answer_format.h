@@ -18,20 +18,20 @@ struct Reported {
   std::vector<Variable> variables;
 };
 
-// What the numbers rest on, in each format.
+// What is printed after the probabilities, such as whose evidence they include, in each format.
 struct Remarks {
   std::string json;  // Further members of the object, each with ", " before it.
   std::string text;  // Whole lines.
   std::string csv;   // Further cells of the row, each with a comma before it.
 };
 
-// The answer to one case. The numbers belong to the caller.
+// The answer to one case. The spans point into the caller's memory.
 struct CaseAnswer {
   struct Part {
     std::span<const double> marginals;  // By variable, then by state.
     std::span<const int> explanation;   // By variable, if the case has an explanation.
     Remarks remarks;
-    const Remarks* coverage = nullptr;  // More of them, which many parts may share.
+    const Remarks* coverage = nullptr;  // Further remarks, which many parts may share.
   };
   std::optional<double> log_evidence;
   std::optional<double> mpe_log_probability;
@@ -39,7 +39,8 @@ struct CaseAnswer {
   Remarks remarks;
 };
 
-// Quotes every name once, so that a case costs little more than its digits. Thread-safe.
+// Writes its JSON by hand, since a batch prints millions of answers. The names are quoted once, in
+// the constructor, so a case costs little more than its digits. Thread-safe.
 class AnswerFormat {
  public:
   explicit AnswerFormat(std::vector<Reported> agents);
@@ -50,24 +51,27 @@ class AnswerFormat {
   std::string Text(const CaseAnswer& answer) const;
 
  private:
-  // Short strings, end to end.
-  class Texts {
+  // Short strings, stored end to end with padding after the last, so that they can be copied in
+  // blocks of a fixed size.
+  class PackedStrings {
    public:
     void Add(const std::string& text);
-    // Returns the end of the copy. It may scribble on a few bytes more.
+    // Copies one string to `out`, and returns the end of the copy. It may overwrite up to a block
+    // beyond that end.
     char* Write(size_t index, char* out) const;
-    // Enough for a copy of each.
-    size_t room() const { return bytes_.size(); }
+    // The size of a buffer that is large enough for writing every string once.
+    size_t max_bytes() const { return bytes_.size(); }
 
    private:
     std::string bytes_;
     std::vector<size_t> starts_ = {0};
   };
 
+  // The parts of one agent's JSON that are the same in every case.
   struct Fragments {
     std::string opening;
-    Texts before_marginal;  // By variable, then by state.
-    Texts assignments;      // Likewise.
+    PackedStrings before_marginal;  // By variable, then by state.
+    PackedStrings assignments;      // `"variable": "state"`, in the same order.
   };
 
   static void AppendMarginals(const Fragments& fragments, std::span<const double> marginals,

@@ -24,8 +24,8 @@
 namespace sepset {
 namespace {
 
-// CLI11 splits "[a,b]" in a list of open length, so a positional list has this fixed length, which
-// it need not reach.
+// If a list has no fixed length, CLI11 splits an argument such as "[a,b]" into two. To prevent
+// that, a positional list is declared with this length, which it need not reach.
 constexpr int kLongestList = 1 << 24;
 
 class HelpFormatter : public CLI::Formatter {
@@ -39,7 +39,8 @@ class HelpFormatter : public CLI::Formatter {
   }
 };
 
-// Each Store returns what the text should have been, or "" once it is stored.
+// Each Store parses `text` into `target` and returns "". If the text is not valid, it returns a
+// description of what was expected.
 std::string Store(const std::string& text, std::string* target) {
   *target = text;
   return "";
@@ -153,7 +154,8 @@ int Run(std::string_view program, const Command& command, int argc, const char* 
 int RunCommandLine(std::string_view program, std::string_view description,
                    const std::vector<Command>& commands, int argc, const char* const* argv) {
 #ifdef __GLIBC__
-  // Each batch takes and frees buffers of some megabytes, which need not be faulted in afresh.
+  // Each batch allocates and frees buffers of some megabytes. Keeping that memory in the process
+  // saves the page faults of getting it from the kernel again.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
 #endif
@@ -163,8 +165,8 @@ int RunCommandLine(std::string_view program, std::string_view description,
   }
   const std::string_view name = argv[1];
   if (name == "help" && argc == 3) {
-    const char* const turned[] = {argv[0], argv[2], "--help"};
-    return RunCommandLine(program, description, commands, argc, turned);
+    const char* const reordered[] = {argv[0], argv[2], "--help"};
+    return RunCommandLine(program, description, commands, argc, reordered);
   }
   if (name == "--help" || name == "-h" || name == "help") {
     std::fputs(ProgramHelp(program, description, commands).c_str(), stdout);

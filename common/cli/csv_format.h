@@ -10,7 +10,8 @@
 
 namespace sepset {
 
-// A cell for a user's text, with an apostrophe wherever a formula could start.
+// A cell that holds a user's text. An apostrophe is put wherever a spreadsheet could take what
+// follows for a formula.
 std::string CsvText(std::string_view text);
 
 // What a file with this text starts with: the byte-order mark, unless the text is ASCII. Excel
@@ -20,8 +21,8 @@ std::string_view CsvMark(std::string_view text);
 // A row for each case, and a column for each state of each variable. Thread-safe.
 class CsvFormat {
  public:
-  // The names of the variables must tell them apart, as the agents' names are not printed.
-  // `remarks` head the cells that the parts' remarks add.
+  // The variables' names must be unique across the agents, whose own names are not printed.
+  // `remarks` are the headings of the columns that the parts' remarks add.
   CsvFormat(const std::vector<Reported>& agents, bool explained,
             const std::vector<std::string>& remarks = {});
 
@@ -32,8 +33,9 @@ class CsvFormat {
  private:
   std::string header_;
   bool explained_;
-  size_t columns_ = 0;                            // After log_evidence.
-  std::vector<std::vector<std::string>> states_;  // As cells, by variable, if explained.
+  size_t columns_ = 0;  // The number of columns after log_evidence.
+  // The states' names as cells, by variable. Empty unless `explained_`.
+  std::vector<std::vector<std::string>> states_;
 };
 
 }  // namespace sepset

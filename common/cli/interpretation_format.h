@@ -14,7 +14,7 @@ namespace sepset {
 // Events, each with its state.
 using EventStates = std::span<const std::pair<std::string_view, std::string_view>>;
 
-// Whose data is used, how old it is, and whether that is exact.
+// Which agents' data the answer uses, how old that data is, and whether the answer is exact.
 Remarks DescribeCoverage(const v1::Coverage& coverage);
 
 // The maximum a posteriori interpretation.

@@ -13,12 +13,14 @@ namespace sepset {
 // The longest that a double can be, as in -2.2250738585072014e-308.
 inline constexpr int kMaxNumberBytes = 24;
 
-// 15 significant digits without trailing zeros, as "%.15g" gives but for the rounding of the last.
+// Writes 15 significant digits without trailing zeros. The text is that of "%.15g", except that the
+// last digit may be rounded differently.
 class ProbabilityText {
  public:
   explicit ProbabilityText(double value) : value_(value) {
     if (!(value >= 1e-99 && value < 1)) return;
-    // 1233 / 4096 is just below log10(2).
+    // Estimates the zeros after the decimal point from the binary exponent; 1233 / 4096 is just
+    // below log10(2).
     zeros_ = (1022 - static_cast<int>(std::bit_cast<uint64_t>(value) >> 52)) * 1233 >> 12;
     zeros_ += value * kPowersOfTen[zeros_] < 0.1 ? 1 : 0;
     // Adding 2^52 leaves the nearest integer in the mantissa.
@@ -69,7 +71,8 @@ class ProbabilityText {
     return powers;
   }();
 
-  // The decimal digits of each number below 10,000, a byte each and first digit lowest.
+  // The four decimal digits of each number below 10,000, one in each byte, with the first digit in
+  // the lowest byte.
   static constexpr auto kFourDigits = [] {
     std::array<uint32_t, 10'000> digits = {};
     for (uint32_t i = 1; i < digits.size(); ++i) digits[i] = digits[i / 10] >> 8 | i % 10 << 24;
@@ -88,8 +91,9 @@ class ProbabilityText {
 
   double value_ = 0;
   uint64_t high_ = 0, low_ = 0;  // Sixteen digits, of which the first is a zero.
-  int zeros_ = 0;                // After the point.
-  int length_ = 0;               // Of the digits, up to the last that is not zero; 0 for no digits.
+  int zeros_ = 0;                // Between the decimal point and the first significant digit.
+  // How many of the sixteen digits remain without trailing zeros; 0 if they are not used.
+  int length_ = 0;
 };
 
 }  // namespace sepset

@@ -23,7 +23,7 @@ struct Rankings {
   bool empty() const { return faults.empty() && !tests; }
 
   std::string state;
-  std::vector<Ranked> faults;  // By the probability of that state.
+  std::vector<Ranked> faults;  // Ranked by the probability of `state`.
   std::vector<std::string> targets;
   std::optional<TestRanking> tests;
 };
@@ -31,7 +31,7 @@ struct Rankings {
 // The first `top` places, or all for 0.
 std::span<const Ranked> FirstPlaces(std::span<const Ranked> ranking, int top);
 
-// The text has the first `top` places of each ranking, and the JSON all.
+// The text shows the first `top` places of each ranking, and the JSON has every place.
 Remarks FormatRankings(const Rankings& rankings, int top);
 
 // A header, and a row for each place in each ranking.

@@ -10,7 +10,7 @@
 namespace sepset {
 namespace {
 
-// One long name does not push every other row across the screen.
+// A longer cell sticks out of its column, so that one long name does not widen every row.
 constexpr int kWidestColumn = 60;
 
 }  // namespace

@@ -11,7 +11,8 @@ void AbsorbFindings(std::span<const Finding> findings, Model& model) {
   for (const Finding& finding : findings) observed[finding.variable] = finding.state;
 
   for (Variable& child : model.variables) {
-    size_t run = child.table.size();  // Of consecutive entries with one state of the parent.
+    // How many consecutive entries have the same state of the current parent.
+    size_t run = child.table.size();
     for (const VariableId parent : child.parents) {
       const size_t states = model.variables[parent].states.size();
       run /= states;

@@ -23,8 +23,8 @@ class CaseReader {
   // before its error, which starts with "FILE:LINE: " and is the result of every later call.
   absl::StatusOr<Cases> Read(int max_cases);
 
-  // For the user, once the file has been read: which rows were not taken as cases though they may
-  // have been meant so. Empty if there were none.
+  // Once the file has been read, a warning about skipped rows that may have been meant as cases.
+  // Empty if there were none.
   virtual std::string Warning() const { return {}; }
 
  private:
@@ -34,8 +34,8 @@ class CaseReader {
   absl::Status status_;
 };
 
-// Roughly how many cases the file holds, from its first piece. It reads nothing from a pipe, and
-// guesses a thousand.
+// Estimates the number of cases from the start of the file. For a pipe, which cannot be read twice,
+// it guesses a thousand.
 double EstimateCaseCount(const std::filesystem::path& path);
 
 }  // namespace sepset

@@ -23,8 +23,8 @@ struct Likelihood {
   friend bool operator==(const Likelihood&, const Likelihood&) = default;
 };
 
-// All that is said of one variable in a case is multiplied, so two different findings on it make
-// the case impossible.
+// Independent cases. The findings and likelihoods on one variable in a case are multiplied, so two
+// different findings on it make the case impossible.
 struct Cases {
   std::vector<Finding> findings;        // Of the first case, then the second, and so on.
   std::vector<uint32_t> ends;           // Where each case's findings end.

@@ -19,7 +19,7 @@ inline constexpr int kMaxNesting = 2'000;                    // Of brackets in a
 // A file of cases, or a feed, may be of any length.
 inline constexpr size_t kMaxLineBytes = size_t{16} << 20;
 inline constexpr size_t kMaxColumns = 1 << 20;
-inline constexpr int kMaxTitleRows = 20;  // Above the header, blank lines apart.
+inline constexpr int kMaxTitleRows = 20;  // Non-blank rows above the header.
 
 inline absl::Status LineTooLong() {
   return ResourceExhausted("the line is over the limit of {} MiB", kMaxLineBytes >> 20);

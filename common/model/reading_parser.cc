@@ -20,7 +20,8 @@ absl::StatusOr<Reading> ParseReading(std::string_view line, const Vocabulary& vo
   return vocabulary.ParseLikelihood(line);
 }
 
-// A variable's name may start with '#' too, and hold '='.
+// A line that starts with '#' is a comment unless it is a reading, since a variable's name may
+// start with '#'. A name may also contain '=', so each '=' is tried as its end.
 bool IsComment(std::string_view line, const Vocabulary& vocabulary) {
   if (!line.starts_with('#')) return false;
   for (size_t at = line.find('='); at <= kMaxNameBytes; at = line.find('=', at + 1)) {

@@ -28,8 +28,8 @@ class ReadingParser {
   ReadingParser(std::string source, Vocabulary vocabulary)
       : source_(std::move(source)), vocabulary_(std::move(vocabulary)) {}
 
-  // Appends the readings of the lines that `bytes` complete, up to a bad one. No bytes mean the end
-  // of the input.
+  // Appends a reading for each line that `bytes` completes, and stops at a bad line. Empty `bytes`
+  // mean the end of the input.
   absl::Status Add(std::string_view bytes, std::vector<Reading>& readings);
 
  private:

@@ -13,7 +13,7 @@
 namespace sepset {
 namespace {
 
-std::string Spelling(const std::string& name) {
+std::string QuoteIfNeeded(const std::string& name) {
   const bool plain = std::ranges::all_of(name, [](char c) {
     return absl::ascii_isalnum(c) || std::string_view("_-+.<>=/").find(c) != std::string_view::npos;
   });
@@ -21,20 +21,20 @@ std::string Spelling(const std::string& name) {
   return '"' + absl::StrReplaceAll(name, {{"\\", "\\\\"}, {"\"", "\\\""}}) + '"';
 }
 
-// `spelt` has the model's names as they are to be written.
-void AppendTable(const Variable& variable, const std::string& name, const Model& spelt,
+// `quoted` has the model's names and states as QuoteIfNeeded gives them.
+void AppendTable(const Variable& variable, const std::string& name, const Model& quoted,
                  std::string& text) {
   const std::vector<VariableId>& parents = variable.parents;
   text += "probability ( " + name;
   for (size_t i = 0; i < parents.size(); ++i) {
-    text += (i == 0 ? " | " : ", ") + spelt.variables[parents[i]].name;
+    text += (i == 0 ? " | " : ", ") + quoted.variables[parents[i]].name;
   }
   text += " ) {\n";
   const size_t width = variable.states.size();
   for (size_t row = 0; row * width < variable.table.size(); ++row) {
-    const std::vector<int> states = ParentStates(spelt, parents, row);
+    const std::vector<int> states = ParentStates(quoted, parents, row);
     for (size_t i = 0; i < parents.size(); ++i) {
-      text += (i == 0 ? "  (" : ", ") + spelt.variables[parents[i]].states[states[i]];
+      text += (i == 0 ? "  (" : ", ") + quoted.variables[parents[i]].states[states[i]];
     }
     fmt::format_to(std::back_inserter(text), "{} {};\n", parents.empty() ? "  table" : ")",
                    fmt::join(std::span(variable.table).subspan(row * width, width), ", "));
@@ -46,15 +46,15 @@ void AppendTable(const Variable& variable, const std::string& name, const Model&
 
 std::string ToBif(const Model& model) {
   std::string text = "network unknown {\n}\n";
-  Model spelt;
+  Model quoted;
   for (const Variable& variable : model.variables) {
-    Variable& names = spelt.variables.emplace_back(Variable{.name = Spelling(variable.name)});
-    std::ranges::transform(variable.states, std::back_inserter(names.states), Spelling);
+    Variable& names = quoted.variables.emplace_back(Variable{.name = QuoteIfNeeded(variable.name)});
+    std::ranges::transform(variable.states, std::back_inserter(names.states), QuoteIfNeeded);
     text += fmt::format("variable {} {{\n  type discrete [ {} ] {{ {} }};\n}}\n", names.name,
                         names.states.size(), fmt::join(names.states, ", "));
   }
   for (size_t i = 0; i < model.variables.size(); ++i) {
-    AppendTable(model.variables[i], spelt.variables[i].name, spelt, text);
+    AppendTable(model.variables[i], quoted.variables[i].name, quoted, text);
   }
   return text;
 }

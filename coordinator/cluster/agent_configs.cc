@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 using Stores = std::map<std::string, fs::path>;  // By agent.
 
-std::string StampLine(const fs::path& model) {
+std::string ModelStampLine(const fs::path& model) {
   std::error_code missing;
   return fmt::format("# The model's size and time: {} {}\n", fs::file_size(model, missing),
                      fs::last_write_time(model, missing).time_since_epoch().count());
@@ -34,7 +34,7 @@ Stores AssignStores(const Topology& system, const ConfigFiles& earlier) {
     if (const auto kept = removed.extract(agent.name)) {
       assign(agent.name, kept.mapped().store);
     } else {
-      added[Anchored(agent.model)].push_back(agent.name);
+      added[AbsolutePath(agent.model)].push_back(agent.name);
     }
   }
   std::map<fs::path, std::vector<fs::path>> spare;  // By model.
@@ -44,7 +44,7 @@ Stores AssignStores(const Topology& system, const ConfigFiles& earlier) {
   }
   for (const auto& [name, config] : removed) taken.insert(config.store);
   for (const Topology::Agent& agent : system.agents) {
-    // No agent's name has a '+'.
+    // If the usual name is taken, add a '+', which no agent's name can contain.
     for (std::string stem = agent.name; !stores.contains(agent.name); stem += '+') {
       assign(agent.name, stem + ".state");
     }
@@ -60,7 +60,7 @@ ConfigFiles MakeConfigs(const Topology& system, const fs::path& folder, int thre
     const std::string& name = system.agents[i].name;
     const fs::path store = stores.empty() ? fs::path() : stores.at(name);
     AgentConfig config{.name = name,
-                       .model = Anchored(system.agents[i].model),
+                       .model = AbsolutePath(system.agents[i].model),
                        .listen = AddressIn(folder, name, kControlSocket),
                        .consent = policies[i].consent,
                        .events = policies[i].events,
@@ -72,7 +72,7 @@ ConfigFiles MakeConfigs(const Topology& system, const fs::path& folder, int thre
       config.neighbours[neighbour] = {.address = AddressIn(folder, neighbour, kControlSocket),
                                       .shared = shared};
     }
-    configs[name] = {StampLine(config.model) + ToYaml(config), config.model, store, threads};
+    configs[name] = {ModelStampLine(config.model) + ToYaml(config), config.model, store, threads};
   }
   return configs;
 }
@@ -100,12 +100,12 @@ ConfigFiles ReadConfigs(const fs::path& folder) {
   return configs;
 }
 
-ConfigFiles ThrowawayConfigs(const Topology& system, const fs::path& folder, int threads) {
+ConfigFiles TemporaryConfigs(const Topology& system, const fs::path& folder, int threads) {
   return MakeConfigs(system, folder, threads, {});
 }
 
-ConfigFiles StoringConfigs(const Topology& system, const fs::path& folder, int threads,
-                           const ConfigFiles& earlier) {
+ConfigFiles PersistentConfigs(const Topology& system, const fs::path& folder, int threads,
+                              const ConfigFiles& earlier) {
   return MakeConfigs(system, folder, threads, AssignStores(system, earlier));
 }
 

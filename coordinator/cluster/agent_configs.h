@@ -13,13 +13,14 @@ namespace sepset {
 inline constexpr char kControlSocket[] = ".peer";
 inline constexpr char kOwnerSocket[] = ".sock";
 
-// "unix:" and the path of one of those.
+// The address of one of an agent's sockets. `socket` is one of the two suffixes above.
 std::string AddressIn(const std::filesystem::path& folder, const std::string& agent,
                       const char* socket);
 
 struct ConfigFile {
-  // Of the model's size and time, which change with an edit and survive a move.
-  std::string_view stamp() const { return std::string_view(text).substr(0, text.find('\n')); }
+  // The first line, a comment with the model file's size and modification time. Editing the model
+  // changes it, and moving the model does not.
+  std::string_view model_stamp() const { return std::string_view(text).substr(0, text.find('\n')); }
 
   std::string text;
   std::filesystem::path model;
@@ -31,15 +32,16 @@ using ConfigFiles = std::map<std::string, ConfigFile>;  // By agent.
 ConfigFiles ReadConfigs(const std::filesystem::path& folder);
 
 // For agents that store and log nothing.
-ConfigFiles ThrowawayConfigs(const Topology& system, const std::filesystem::path& folder,
+ConfigFiles TemporaryConfigs(const Topology& system, const std::filesystem::path& folder,
                              int threads);
 
-// An agent keeps the store that it has in `earlier`. One with a new name takes the store of the
-// agent that had its model file and is no longer in the system, if each is the only such agent.
-ConfigFiles StoringConfigs(const Topology& system, const std::filesystem::path& folder, int threads,
-                           const ConfigFiles& earlier);
+// For agents that have a store. Each keeps the store that it has in `earlier`. A renamed agent
+// keeps its store too: it is recognised when exactly one agent with some model file has left the
+// system, and exactly one with that file has joined.
+ConfigFiles PersistentConfigs(const Topology& system, const std::filesystem::path& folder,
+                              int threads, const ConfigFiles& earlier);
 
-// The agent in `configs` whose store it is, or null.
+// The name of the agent in `configs` that has this store, or null.
 const std::string* AgentWithStore(const ConfigFiles& configs, const std::filesystem::path& store);
 
 }  // namespace sepset

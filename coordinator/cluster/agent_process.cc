@@ -23,11 +23,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// For an agent to stop of its own accord, and then for the kernel to end it.
-constexpr absl::Duration kStopTime = absl::Seconds(5);
+// How long to wait for an agent to end after SIGTERM, and again after SIGKILL.
+constexpr absl::Duration kStopTimeout = absl::Seconds(5);
 
-// Empty if the process has gone. Only the files that anyone may read are of use: an agent is not
-// dumpable, which closes the others even to its own user.
+// Reads /proc/PID/NAME, which is empty if the process has gone. It works only for the files that
+// anyone may read: an agent forbids core dumps, which hides the others even from its own user.
 std::string ProcFile(pid_t pid, std::string_view name) {
   constexpr size_t kMaxBytes = 1 << 20;
   return ReadText(fmt::format("/proc/{}/{}", pid, name), kMaxBytes).value_or("");
@@ -65,7 +65,8 @@ std::optional<AgentProcess> ReadAgentProcess(pid_t pid) {
                       .suspended = status.find("\nState:\tT") != status.npos};
 }
 
-// Works on a frozen process too, since the kernel completes the connection.
+// The process that listens on a Unix socket. This works for a suspended process too, since the
+// kernel completes the connection.
 std::optional<pid_t> ListenerOf(const fs::path& socket) {
   const absl::StatusOr<FileDescriptor> connection = ConnectUnix(socket);
   ucred peer{};
@@ -77,17 +78,18 @@ std::optional<pid_t> ListenerOf(const fs::path& socket) {
   return peer.pid;
 }
 
-// Holds processes by descriptors, which never come to mean another process as a pid can.
+// Refers to processes by pidfd, since a pid can be reused for another process and a pidfd cannot.
 class ProcessSet {
  public:
-  // `still_meant` tells that the pid was not passed on before the descriptor was opened.
-  absl::Status Add(pid_t pid, const std::function<bool()>& still_meant) {
+  // `is_same_process` is called once the pidfd is open, to check that the pid had not been reused
+  // by then.
+  absl::Status Add(pid_t pid, const std::function<bool()>& is_same_process) {
     FileDescriptor process(syscall(SYS_pidfd_open, pid, 0));
     if (!process.valid() && errno != ESRCH) {
       return FailedPrecondition("cannot get hold of the agent's process {}: {}", pid,
                                 SystemError());
     }
-    if (process.valid() && still_meant()) processes_.try_emplace(pid, std::move(process));
+    if (process.valid() && is_same_process()) processes_.try_emplace(pid, std::move(process));
     return absl::OkStatus();
   }
 
@@ -100,11 +102,11 @@ class ProcessSet {
         syscall(SYS_pidfd_send_signal, process.get(), each, nullptr, 0);
       }
     }
-    const absl::Time deadline = SteadyNow() + kStopTime;
+    const absl::Time deadline = SteadyNow() + kStopTimeout;
     for (const auto& [pid, process] : processes_) {
       pollfd exit{.fd = process.get(), .events = POLLIN};
-      const absl::Duration left = std::clamp(deadline - SteadyNow(), {}, kStopTime);
-      if (TEMP_FAILURE_RETRY(poll(&exit, 1, absl::ToInt64Milliseconds(left))) <= 0) return pid;
+      const absl::Duration remaining = std::clamp(deadline - SteadyNow(), {}, kStopTimeout);
+      if (TEMP_FAILURE_RETRY(poll(&exit, 1, absl::ToInt64Milliseconds(remaining))) <= 0) return pid;
     }
     return std::nullopt;
   }
@@ -152,9 +154,10 @@ absl::StatusOr<int> StopAgents(const std::vector<AgentProcess>& agents,
     const std::optional<pid_t> pid = ListenerOf(socket);
     if (pid) SEPSET_RETURN_IF_ERROR(processes.Add(*pid, [&] { return ListenerOf(socket) == pid; }));
   }
-  std::optional<pid_t> left = processes.SignalAndWait(SIGTERM);
-  if (left) left = processes.SignalAndWait(SIGKILL);
-  if (left) return Unavailable("the agent's process {} has not ended yet; try again", *left);
+  std::optional<pid_t> remaining = processes.SignalAndWait(SIGTERM);
+  if (remaining) remaining = processes.SignalAndWait(SIGKILL);
+  if (remaining)
+    return Unavailable("the agent's process {} has not ended yet; try again", *remaining);
   return processes.size();
 }
 

@@ -16,15 +16,17 @@ namespace sepset {
 struct AgentProcess {
   pid_t pid = 0;
   uid_t user = 0;
-  std::filesystem::path folder;  // Its cluster's, without symbolic links. It may have been removed.
+  // Its cluster's folder, without symbolic links. It may have been removed.
+  std::filesystem::path folder;
   std::string name;
   bool suspended = false;  // As by SIGSTOP.
 };
 
-// Those of all users, by their command lines, so that an agent whose files are gone is found too.
+// The agents of all users. They are recognised by their command lines, so one whose files have been
+// removed is found too.
 std::vector<AgentProcess> ListAgentProcesses();
 
-// This user's in one cluster's folder.
+// The agents of the cluster in `folder`.
 std::vector<AgentProcess> ListAgentProcesses(const std::filesystem::path& folder);
 
 // Stops `agents` and whatever listens on `sockets`, by force if need be. Returns how many processes

@@ -30,14 +30,14 @@ absl::Status WriteConfig(const fs::path& folder, const std::string& agent,
 
 absl::StatusOr<std::unique_ptr<Supervisor>> Launch(const ConfigFiles& configs,
                                                    const fs::path& folder,
-                                                   Supervisor::Options charge) {
+                                                   Supervisor::Options options) {
   std::error_code ignored;
-  charge.program = fs::read_symlink("/proc/self/exe", ignored).parent_path() / "sepset-agent";
+  options.program = fs::read_symlink("/proc/self/exe", ignored).parent_path() / "sepset-agent";
   for (const auto& [name, config] : configs) {
-    charge.agents.push_back({name, ConfigIn(folder, name), LogIn(folder, name)});
+    options.agents.push_back({name, ConfigIn(folder, name), LogIn(folder, name)});
   }
   SEPSET_ASSIGN_OR_RETURN(std::unique_ptr<Supervisor> supervisor,
-                          Supervisor::Create(std::move(charge)));
+                          Supervisor::Create(std::move(options)));
   for (const auto& [name, config] : configs) {
     SEPSET_RETURN_IF_ERROR(WriteConfig(folder, name, config));
   }

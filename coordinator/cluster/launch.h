@@ -14,13 +14,13 @@ namespace sepset {
 // Fails unless the system's agents are models.
 absl::Status CheckLocal(const Topology& system);
 
-// Leaves a file alone that is right already, as the disk may be full.
+// Does not rewrite a file that already has this text, so that it succeeds on a full disk.
 absl::Status WriteConfig(const std::filesystem::path& folder, const std::string& agent,
                          const ConfigFile& config);
 
-// Completes `charge`, and returns once all the agents are listening.
+// Fills in the program and the agents of `options`, and returns once all the agents are listening.
 absl::StatusOr<std::unique_ptr<Supervisor>> Launch(const ConfigFiles& configs,
                                                    const std::filesystem::path& folder,
-                                                   Supervisor::Options charge);
+                                                   Supervisor::Options options);
 
 }  // namespace sepset

@@ -16,14 +16,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::Status Changed(const std::string& agent, const fs::path& system_path) {
+absl::Status ChangedError(const std::string& agent, const fs::path& system_path) {
   return FailedPrecondition(
       "the model, the links or the settings of {} have changed since it was started; run "
       "`sepset up {}` again, which keeps the evidence",
       agent, system_path.string());
 }
 
-absl::Status NotRunning(const fs::path& folder, const fs::path& system_path) {
+absl::Status NotRunningError(const fs::path& folder, const fs::path& system_path) {
   for (const OtherCluster& other : ClustersOfSameFile(folder, system_path)) {
     if (other.kind != OtherCluster::Kind::kOtherRuntimeFolder) continue;
     return FailedPrecondition("{}", other.description);
@@ -49,7 +49,7 @@ absl::StatusOr<std::unique_ptr<LocalCluster>> LocalCluster::Start(const Topology
   std::string folder = RuntimeFolder() / "sepset-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) return FileError("create", folder);
   std::unique_ptr<LocalCluster> cluster(new LocalCluster(system, folder));
-  SEPSET_ASSIGN_OR_RETURN(cluster->supervisor_, Launch(ThrowawayConfigs(system, folder, threads),
+  SEPSET_ASSIGN_OR_RETURN(cluster->supervisor_, Launch(TemporaryConfigs(system, folder, threads),
                                                        folder, {.folder = folder}));
   return cluster;
 }
@@ -60,11 +60,12 @@ absl::StatusOr<std::unique_ptr<LocalCluster>> LocalCluster::Attach(const Topolog
   if (std::ranges::none_of(system.agents, [&](const Topology::Agent& agent) {
         return ConnectUnix(SocketIn(folder, agent.name, kControlSocket)).ok();
       })) {
-    return NotRunning(folder, system_path);
+    return NotRunningError(folder, system_path);
   }
   for (const Topology::Agent& agent : system.agents) {
     std::error_code ignored;
-    if (!fs::exists(ConfigIn(folder, agent.name), ignored)) return Changed(agent.name, system_path);
+    if (!fs::exists(ConfigIn(folder, agent.name), ignored))
+      return ChangedError(agent.name, system_path);
   }
   return std::unique_ptr<LocalCluster>(new LocalCluster(system, folder));
 }
@@ -72,8 +73,8 @@ absl::StatusOr<std::unique_ptr<LocalCluster>> LocalCluster::Attach(const Topolog
 absl::Status LocalCluster::CheckCurrent(const Topology& system, const fs::path& system_path) const {
   ConfigFiles started = ReadConfigs(folder_);
   const int threads = started[system.agents.front().name].threads;
-  for (const auto& [name, config] : StoringConfigs(system, folder_, threads, started)) {
-    if (started[name].text != config.text) return Changed(name, system_path);
+  for (const auto& [name, config] : PersistentConfigs(system, folder_, threads, started)) {
+    if (started[name].text != config.text) return ChangedError(name, system_path);
   }
   return absl::OkStatus();
 }

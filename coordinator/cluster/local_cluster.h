@@ -15,18 +15,18 @@ class Supervisor;
 
 class LocalCluster {
  public:
-  // Starts agents that store nothing, and returns once all are listening. They and their folder go
-  // with the result, or with this process, however it ends. `threads` is for each, and 0 means
-  // every core.
+  // Starts agents that store nothing, and returns once all are listening. They are stopped, and
+  // their folder is removed, when the result is destroyed or this process ends in any way.
+  // `threads` is for each agent, and 0 means every core.
   static absl::StatusOr<std::unique_ptr<LocalCluster>> Start(const Topology& system, int threads);
 
-  // The agents that BringUp started. kFailedPrecondition if none is running.
+  // Finds the agents that StartCluster started. kFailedPrecondition if none is running.
   static absl::StatusOr<std::unique_ptr<LocalCluster>> Attach(
       const Topology& system, const std::filesystem::path& system_path);
 
   ~LocalCluster();
 
-  // Fails if BringUp would start one of the attached agents again for a change.
+  // Fails if an agent's model, links or settings have changed since it was started.
   absl::Status CheckCurrent(const Topology& system, const std::filesystem::path& system_path) const;
 
   const Endpoints& control_endpoints() const { return control_endpoints_; }
@@ -38,7 +38,7 @@ class LocalCluster {
   std::filesystem::path folder_;
   Endpoints control_endpoints_;
   Endpoints owner_endpoints_;
-  std::unique_ptr<Supervisor> supervisor_;  // Of throwaway agents.
+  std::unique_ptr<Supervisor> supervisor_;  // Null if the cluster was attached to.
 };
 
 }  // namespace sepset

@@ -16,7 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// No agent's name starts with a dot.
+// The file that holds the system file's path. It cannot clash with an agent's files, since no
+// agent's name starts with a dot.
 constexpr char kSystemRecord[] = ".system";
 
 bool IsGone(const fs::path& path) {
@@ -24,12 +25,12 @@ bool IsGone(const fs::path& path) {
   return fs::status(path, error).type() == fs::file_type::not_found;
 }
 
-bool IsApart(const fs::path& folder) {
+bool IsIsolated(const fs::path& folder) {
   return folder.parent_path().filename().string().starts_with("sepset-");
 }
 
-// The folders that agents are running in, and those in the usual places, whose agents may have
-// died.
+// The folders of all running agents, and any folder called `name` in the usual runtime folders,
+// since a cluster's agents may have died.
 std::set<fs::path> CandidateFolders(const fs::path& name) {
   std::set<fs::path> folders;
   for (const AgentProcess& agent : ListAgentProcesses()) folders.insert(agent.folder);
@@ -49,7 +50,7 @@ OtherCluster::Kind KindOf(const fs::path& folder, const fs::path& recorded,
   using enum OtherCluster::Kind;
   if (!recorded.empty() && !IsGone(recorded)) return kUnrelated;
   for (const auto& [name, config] : ReadConfigs(folder)) {
-    if (!stamps.contains(config.stamp())) continue;
+    if (!stamps.contains(config.model_stamp())) continue;
     return recorded.empty() && !IsGone(config.model) ? kSameModels : kMoved;
   }
   return recorded.empty() ? kUnrelated : kAbandoned;
@@ -66,11 +67,11 @@ std::vector<OtherCluster> ClustersOfSameFile(const fs::path& folder, const fs::p
   std::error_code ignored;
   const fs::path own_folder = fs::weakly_canonical(folder, ignored);
   const std::optional<ClusterName> own = ParseClusterName(folder);
-  if (!own || IsApart(own_folder)) return {};
+  if (!own || IsIsolated(own_folder)) return {};
   std::vector<OtherCluster> clusters;
   for (const fs::path& other : CandidateFolders(folder.filename())) {
     const std::optional<ClusterName> name = ParseClusterName(other);
-    if (!name || name->hash != own->hash || other == own_folder || IsApart(other)) continue;
+    if (!name || name->hash != own->hash || other == own_folder || IsIsolated(other)) continue;
     if (name->user != own->user) {
       clusters.push_back({OtherCluster::Kind::kOtherUser, other,
                           fmt::format("the user with id {} has a cluster of {} in {}, which only "
@@ -78,13 +79,13 @@ std::vector<OtherCluster> ClustersOfSameFile(const fs::path& folder, const fs::p
                                       name->user, system_path.string(), other.string())});
       continue;
     }
-    const std::string reach = IsGone(other) ? ", which has been removed"
-                                            : fmt::format("; set XDG_RUNTIME_DIR={} to use it",
-                                                          other.parent_path().string());
+    const std::string advice = IsGone(other) ? ", which has been removed"
+                                             : fmt::format("; set XDG_RUNTIME_DIR={} to use it",
+                                                           other.parent_path().string());
     clusters.push_back(
         {OtherCluster::Kind::kOtherRuntimeFolder, other,
          fmt::format("a cluster of {0} was started in {1}{2}; `sepset down {1}` stops it",
-                     system_path.string(), other.string(), reach)});
+                     system_path.string(), other.string(), advice)});
   }
   return clusters;
 }
@@ -93,10 +94,10 @@ std::vector<OtherCluster> ClustersOfOtherFiles(const fs::path& folder,
                                                const fs::path& system_path) {
   constexpr size_t kMaxPathBytes = 1 << 16;
   const ConfigFiles configs =
-      ThrowawayConfigs(ReadStandingSystem(system_path).value_or(Topology()), folder, /*threads=*/0);
+      TemporaryConfigs(ReadStandingSystem(system_path).value_or(Topology()), folder, /*threads=*/0);
   std::set<std::string_view> stamps;
   for (const auto& [name, config] : configs) {
-    if (!IsGone(config.model)) stamps.insert(config.stamp());
+    if (!IsGone(config.model)) stamps.insert(config.model_stamp());
   }
   std::vector<OtherCluster> clusters;
   std::error_code unreadable;

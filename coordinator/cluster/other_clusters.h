@@ -1,5 +1,6 @@
-// A cluster's folder depends on the system file's path, the environment and the user. These find
-// the cluster that was meant when one of the three has changed since `sepset up`.
+// A cluster's folder depends on the system file's path, the environment and the user. When one of
+// the three has changed since `sepset up`, these functions find the cluster that the user probably
+// means.
 #pragma once
 
 #include <filesystem>
@@ -29,7 +30,7 @@ absl::Status RecordSystemFile(const std::filesystem::path& folder,
                               const std::filesystem::path& system_path);
 
 // The clusters of this system file other than the one in `folder`. A runtime folder whose name
-// starts with "sepset-" is apart: its clusters neither find others nor are found.
+// starts with "sepset-" is isolated: its clusters neither find others nor are found.
 std::vector<OtherCluster> ClustersOfSameFile(const std::filesystem::path& folder,
                                              const std::filesystem::path& system_path);
 

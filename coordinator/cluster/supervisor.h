@@ -13,13 +13,13 @@
 
 namespace sepset {
 
-// The supervisor watches a socket whose other end this process holds. When that closes, for
-// whatever reason, it kills the agents and removes their folder. Being their parent, it cannot
-// mistake another process for one of them; being in a session of its own, it outlasts a signal to
-// our group.
+// The supervisor process watches a socket whose other end this process holds. When that end closes,
+// for whatever reason, it kills the agents and removes their folder. It is the agents' parent, so
+// their pids cannot be reused behind its back. It runs in a session of its own, so a signal to this
+// process's group does not reach it.
 //
-// SIGINT, SIGTERM, SIGHUP, SIGQUIT and SIGPIPE, where they would end this process, first wait for
-// that, so that nothing is left by the time that the shell's prompt is back.
+// If SIGINT, SIGTERM, SIGHUP, SIGQUIT or SIGPIPE would end this process, it first waits for that
+// clean-up, so that nothing is left when the shell's prompt returns.
 class Supervisor {
  public:
   struct Agent {
@@ -30,13 +30,13 @@ class Supervisor {
   struct Options {
     std::filesystem::path program;
     std::vector<Agent> agents;
-    std::filesystem::path folder;  // To remove. Empty means none.
+    std::filesystem::path folder;  // Removed when the agents are killed. Empty means none.
     // Whether Release may be called. If not, the agents die even if the supervisor is killed.
     bool releasable = false;
   };
 
-  // Guards the folder from now on, but starts no agent yet.
-  static absl::StatusOr<std::unique_ptr<Supervisor>> Create(Options charge);
+  // Starts the supervisor process, which from now on will remove the folder, but no agent yet.
+  static absl::StatusOr<std::unique_ptr<Supervisor>> Create(Options options);
 
   // Returns once the agents and the folder have gone, unless they were released.
   ~Supervisor();
@@ -44,15 +44,15 @@ class Supervisor {
   // Starts all the agents at once. Returns when all are listening, or with the first one's error.
   absl::Status StartAgents();
 
-  // Lets the agents and the folder stay.
+  // Ends the supervision, so that the agents and the folder outlive this process.
   void Release();
 
  private:
-  explicit Supervisor(Options charge) : charge_(std::move(charge)) {}
+  explicit Supervisor(Options options) : options_(std::move(options)) {}
 
-  Options charge_;
-  std::vector<FileDescriptor> ready_;  // By agent.
-  FileDescriptor lifeline_;
+  Options options_;
+  std::vector<FileDescriptor> ready_pipes_;  // By agent.
+  FileDescriptor socket_;
   pid_t pid_ = -1;
 };
 

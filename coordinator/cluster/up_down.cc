@@ -27,7 +27,8 @@ namespace fs = std::filesystem;
 
 using Other = OtherCluster::Kind;
 
-// Keeps other `up` and `down` commands out. Invalid if there is no such folder and none is created.
+// Locks the folder against other `up` and `down` commands. The descriptor is invalid if the folder
+// does not exist and `create` is false.
 absl::StatusOr<FileDescriptor> LockFolder(const fs::path& folder, bool create) {
   while (true) {
     if (create && mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) {
@@ -48,9 +49,10 @@ absl::StatusOr<FileDescriptor> LockFolder(const fs::path& folder, bool create) {
   }
 }
 
-// A new cluster would lack the evidence of the one that was meant, and leave that one running.
-absl::Status CheckNoneMeant(const fs::path& folder, const fs::path& system_path,
-                            const Notify& notify) {
+// Fails if the system already has a cluster whose folder was removed or whose system file has
+// moved. A new cluster would lack that one's evidence, and leave it running.
+absl::Status CheckNoDisplacedCluster(const fs::path& folder, const fs::path& system_path,
+                                     const Notify& notify) {
   if (!ListAgentProcesses(folder).empty()) {
     return FailedPrecondition(
         "the agents of {0} are running, but {1} has been removed, with their stored evidence; run "
@@ -64,14 +66,14 @@ absl::Status CheckNoneMeant(const fs::path& folder, const fs::path& system_path,
   return absl::OkStatus();
 }
 
-// Takes a cluster from the agents that it has to those of a system.
-class Update {
+// Works out which agents to stop and start so that a cluster matches a system, and does so.
+class ClusterUpdate {
  public:
-  Update(const Topology& system, const fs::path& folder, int threads)
+  ClusterUpdate(const Topology& system, const fs::path& folder, int threads)
       : system_(system),
         folder_(folder),
         earlier_(ReadConfigs(folder)),
-        wanted_(StoringConfigs(system, folder, threads, earlier_)),
+        wanted_(PersistentConfigs(system, folder, threads, earlier_)),
         processes_(ListAgentProcesses(folder)) {
     std::set<std::string> running;
     std::set<std::string> unusable;
@@ -89,18 +91,20 @@ class Update {
       if (had == earlier_.end() || had->second.text != config.text || unusable.contains(name)) {
         starting_[name] = config;
       }
-      if (std::error_code ignored; fs::exists(folder / config.store, ignored)) stored_.insert(name);
+      if (std::error_code ignored; fs::exists(folder / config.store, ignored)) {
+        with_store_.insert(name);
+      }
     }
     for (const std::string& name : running) {
       if (starting_.contains(name) || !wanted_.contains(name)) stopping_.insert(name);
     }
   }
 
-  // With `fresh`, a failure removes the folder.
-  absl::Status Apply(const fs::path& system_path, bool fresh, const Notify& notify) const {
+  // If `new_folder` is true, a failure removes the folder.
+  absl::Status Apply(const fs::path& system_path, bool new_folder, const Notify& notify) const {
     if (!stopping_.empty()) SEPSET_RETURN_IF_ERROR(CheckModels());
     SEPSET_RETURN_IF_ERROR(Stop());
-    const absl::Status started = Start(system_path, fresh);
+    const absl::Status started = Start(system_path, new_folder);
     if (!started.ok()) {
       if (const absl::Status undone = Undo(); !undone.ok()) {
         notify(
@@ -113,12 +117,12 @@ class Update {
     for (const auto& [name, config] : earlier_) {
       if (!wanted_.contains(name)) RemoveFilesOf(name);
     }
-    Announce(notify);
+    ReportEvidenceChanges(notify);
     return absl::OkStatus();
   }
 
  private:
-  // A slip in an edit must not stop agents that work.
+  // Runs before any agent is stopped, so that a mistake in an edited model leaves them running.
   absl::Status CheckModels() const {
     const std::vector<Policy> policies = LocalPolicies(system_);
     for (size_t i = 0; i < policies.size(); ++i) {
@@ -143,16 +147,16 @@ class Update {
     return StopAgents(processes, sockets).status();
   }
 
-  absl::Status Start(const fs::path& system_path, bool fresh) const {
+  absl::Status Start(const fs::path& system_path, bool new_folder) const {
     SEPSET_ASSIGN_OR_RETURN(
         const std::unique_ptr<Supervisor> supervisor,
-        Launch(starting_, folder_, {.folder = fresh ? folder_ : "", .releasable = true}));
+        Launch(starting_, folder_, {.folder = new_folder ? folder_ : "", .releasable = true}));
     SEPSET_RETURN_IF_ERROR(RecordSystemFile(folder_, system_path));
     supervisor->Release();
     return absl::OkStatus();
   }
 
-  // All but its store.
+  // Keeps the agent's store.
   void RemoveFilesOf(const std::string& agent) const {
     for (const fs::path& file :
          {ConfigIn(folder_, agent), LogIn(folder_, agent), SocketIn(folder_, agent, kControlSocket),
@@ -161,7 +165,8 @@ class Update {
     }
   }
 
-  // After Start has failed, and its supervisor has ended the agents that it started.
+  // Restores the earlier configs and restarts the agents that were stopped. Call it after Start has
+  // failed, when the supervisor has already killed the new agents.
   absl::Status Undo() const {
     absl::Status restored;
     for (const auto& [name, config] : starting_) {
@@ -171,7 +176,7 @@ class Update {
       }
       RemoveFilesOf(name);
       std::error_code ignored;
-      if (!stored_.contains(name)) fs::remove_all(folder_ / config.store, ignored);
+      if (!with_store_.contains(name)) fs::remove_all(folder_ / config.store, ignored);
     }
     if (stopping_.empty()) return absl::OkStatus();
     SEPSET_RETURN_IF_ERROR(restored);
@@ -183,8 +188,8 @@ class Update {
     return absl::OkStatus();
   }
 
-  // Whatever has happened to evidence.
-  void Announce(const Notify& notify) const {
+  // Tells the user about each agent whose evidence was dropped, restored, or may no longer fit.
+  void ReportEvidenceChanges(const Notify& notify) const {
     for (const auto& [name, config] : earlier_) {
       if (wanted_.contains(name) || AgentWithStore(wanted_, config.store) != nullptr) continue;
       notify(
@@ -192,24 +197,27 @@ class Update {
                       "no longer counts; its store stays in {} until `sepset down`",
                       name, (folder_ / config.store).string()));
     }
-    std::vector<std::string> remodelled;
+    std::vector<std::string> changed_models;
     for (const auto& [name, config] : starting_) {
       const std::string* before = AgentWithStore(earlier_, config.store);
       if (before == nullptr) {
-        if (stored_.contains(name)) notify(name + " has the evidence that it stored earlier");
-      } else if (!stored_.contains(name)) {
+        if (with_store_.contains(name)) notify(name + " has the evidence that it stored earlier");
+      } else if (!with_store_.contains(name)) {
         notify(fmt::format("the store of {} has been removed, so it has no evidence", name));
       } else {
-        if (*before != name)
+        if (*before != name) {
           notify(fmt::format("{} is now {}, and keeps its evidence", *before, name));
-        if (earlier_.at(*before).stamp() != config.stamp()) remodelled.push_back(name);
+        }
+        if (earlier_.at(*before).model_stamp() != config.model_stamp()) {
+          changed_models.push_back(name);
+        }
       }
     }
-    if (remodelled.empty()) return;
+    if (changed_models.empty()) return;
     notify(
         fmt::format("the model has changed for {}; evidence is kept, but counts only if the new "
                     "model has its variable and states",
-                    fmt::join(remodelled, ", ")));
+                    fmt::join(changed_models, ", ")));
   }
 
   const Topology& system_;
@@ -219,12 +227,13 @@ class Update {
   const std::vector<AgentProcess> processes_;
   ConfigFiles starting_;
   std::set<std::string> stopping_;
-  std::set<std::string> stored_;  // The wanted agents whose store exists already.
+  std::set<std::string> with_store_;  // The wanted agents whose store exists already.
 };
 
-// Having nothing to stop is no failure as such, so that a script may call `down` twice.
-absl::Status CheckNothingMissed(const fs::path& folder, const fs::path& path,
-                                const Notify& notify) {
+// For when `down` has found nothing to stop. That is no failure, so a script may call it twice,
+// unless the path is wrong or the cluster seems to be somewhere else.
+absl::Status CheckNoClusterElsewhere(const fs::path& folder, const fs::path& path,
+                                     const Notify& notify) {
   const std::string nothing = fmt::format("nothing was stopped, as {} has no cluster in {}",
                                           path.string(), folder.parent_path().string());
   for (const OtherCluster& other : ClustersOfSameFile(folder, path)) {
@@ -236,8 +245,9 @@ absl::Status CheckNothingMissed(const fs::path& folder, const fs::path& path,
     notify(other.description);
   }
   for (const OtherCluster& other : ClustersOfOtherFiles(folder, path)) {
-    if (other.kind == Other::kMoved)
+    if (other.kind == Other::kMoved) {
       return FailedPrecondition("{}\n{}", nothing, other.description);
+    }
     notify(other.description);
   }
   std::error_code ignored;
@@ -247,28 +257,29 @@ absl::Status CheckNothingMissed(const fs::path& folder, const fs::path& path,
 
 }  // namespace
 
-absl::StatusOr<fs::path> BringUp(const Topology& system, const fs::path& system_path, int threads,
-                                 const Notify& notify) {
+absl::StatusOr<fs::path> StartCluster(const Topology& system, const fs::path& system_path,
+                                      int threads, const Notify& notify) {
   SEPSET_RETURN_IF_ERROR(CheckLocal(system));
   SEPSET_ASSIGN_OR_RETURN(fs::path folder, ClusterFolder(system_path));
   SEPSET_ASSIGN_OR_RETURN(const FileDescriptor lock, LockFolder(folder, /*create=*/true));
   std::error_code ignored;
-  const bool fresh = fs::is_empty(folder, ignored);
+  const bool new_folder = fs::is_empty(folder, ignored);
   absl::Cleanup remove_if_empty = [&] { rmdir(folder.c_str()); };
   for (const OtherCluster& other : ClustersOfSameFile(folder, system_path)) {
-    if (fresh && other.kind == Other::kOtherRuntimeFolder) {
+    if (new_folder && other.kind == Other::kOtherRuntimeFolder) {
       return FailedPrecondition("{}", other.description);
     }
     notify(other.description);
   }
-  if (fresh) SEPSET_RETURN_IF_ERROR(CheckNoneMeant(folder, system_path, notify));
+  if (new_folder) SEPSET_RETURN_IF_ERROR(CheckNoDisplacedCluster(folder, system_path, notify));
   // From here on the supervisor clears up, and the path may then be another command's.
   std::move(remove_if_empty).Cancel();
-  SEPSET_RETURN_IF_ERROR(Update(system, folder, threads).Apply(system_path, fresh, notify));
+  SEPSET_RETURN_IF_ERROR(
+      ClusterUpdate(system, folder, threads).Apply(system_path, new_folder, notify));
   return folder;
 }
 
-absl::StatusOr<BroughtDown> BringDown(const fs::path& path, const Notify& notify) {
+absl::StatusOr<StoppedCluster> StopCluster(const fs::path& path, const Notify& notify) {
   // A shell's completion adds a slash to a folder's name.
   const fs::path bare = path.has_filename() ? path : path.parent_path();
   const std::optional<ClusterName> named = ParseClusterName(bare);
@@ -276,13 +287,13 @@ absl::StatusOr<BroughtDown> BringDown(const fs::path& path, const Notify& notify
     return PermissionDenied("{} is a cluster of the user with id {}, who alone can stop it",
                             path.string(), named->user);
   }
-  BroughtDown down{.folder = bare};
+  StoppedCluster cluster{.folder = bare};
   if (!named) {
-    SEPSET_ASSIGN_OR_RETURN(down.folder, ClusterFolder(path));
+    SEPSET_ASSIGN_OR_RETURN(cluster.folder, ClusterFolder(path));
   }
-  const fs::path& folder = down.folder;
+  const fs::path& folder = cluster.folder;
   SEPSET_ASSIGN_OR_RETURN(const FileDescriptor lock, LockFolder(folder, /*create=*/false));
-  down.had_files = lock.valid();
+  cluster.folder_existed = lock.valid();
 
   std::vector<fs::path> sockets;
   std::error_code error;
@@ -291,19 +302,19 @@ absl::StatusOr<BroughtDown> BringDown(const fs::path& path, const Notify& notify
     if (extension == kControlSocket || extension == kOwnerSocket) sockets.push_back(entry.path());
   }
   std::error_code ignored;
-  SEPSET_ASSIGN_OR_RETURN(down.stopped,
+  SEPSET_ASSIGN_OR_RETURN(cluster.agents_stopped,
                           StopAgents(ListAgentProcesses(fs::absolute(folder, ignored)), sockets));
-  if (down.had_files) {
+  if (cluster.folder_existed) {
     fs::remove_all(folder, error);
     if (error) return FailedPrecondition("cannot remove {}: {}", folder.string(), error.message());
-  } else if (down.stopped == 0) {
+  } else if (cluster.agents_stopped == 0) {
     if (named) return NotFound("nothing was stopped, as there is no cluster in {}", path.string());
-    SEPSET_RETURN_IF_ERROR(CheckNothingMissed(folder, path, notify));
-    return down;
+    SEPSET_RETURN_IF_ERROR(CheckNoClusterElsewhere(folder, path, notify));
+    return cluster;
   }
-  if (named) return down;
+  if (named) return cluster;
   for (const OtherCluster& other : ClustersOfSameFile(folder, path)) notify(other.description);
-  return down;
+  return cluster;
 }
 
 }  // namespace sepset

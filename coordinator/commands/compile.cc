@@ -11,12 +11,13 @@
 namespace sepset {
 namespace {
 
-struct StandingFlags : CompileFlags {
+struct CompileCommandFlags : CompileFlags {
   double expected_cases = 0;
   bool json = false;
 };
 
-// Only the agents' owner can know how many cases suit them.
+// The best size of a batch depends on the agents' private tables, so it is given only when this
+// command has access as their owner.
 absl::StatusOr<std::string> CompiledJsonLine(const Fleet& fleet, const Compiled& compiled) {
   Json json = {{"rounds", compiled.rounds}};
   if (fleet.owner() != nullptr && !compiled.bare_graphs) {
@@ -28,7 +29,7 @@ absl::StatusOr<std::string> CompiledJsonLine(const Fleet& fleet, const Compiled&
   return JsonLine(json);
 }
 
-absl::Status Compile(const StandingFlags& flags) {
+absl::Status Compile(const CompileCommandFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<Fleet> fleet,
                           flags.Attach(/*must_be_current=*/true));
   SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, RootHypertree(fleet->system(), flags.root));
@@ -37,13 +38,13 @@ absl::Status Compile(const StandingFlags& flags) {
   options.expected_cases = flags.expected_cases;
   SEPSET_ASSIGN_OR_RETURN(const Compiled compiled, CompileSystem(*fleet, tree, options));
   EvidenceTrouble trouble;
-  // Until an agent has heard from its neighbours, it lacks even their priors.
+  // Communicate once, since an agent has no correct priors until it has its neighbours' beliefs.
   if (!compiled.bare_graphs) {
     progress.Set("communicating");
     SEPSET_ASSIGN_OR_RETURN(trouble, CommunicateLive(*fleet, tree, /*explain=*/false));
   }
   progress.Clear();
-  // The compilation stands, whatever the evidence.
+  // Trouble with the evidence does not undo the compilation, so it is only a warning.
   if (const absl::Status status = ReportTrouble(trouble); !status.ok()) {
     fmt::print(stderr, "Compiled, but {}.\n", MessageOf(status));
   }
@@ -62,7 +63,7 @@ absl::Status Compile(const StandingFlags& flags) {
 }  // namespace
 
 Command CompileCommand() {
-  auto flags = std::make_shared<StandingFlags>();
+  auto flags = std::make_shared<CompileCommandFlags>();
   return {
       .name = "compile",
       .summary = "Have running agents verify, triangulate and exchange their first beliefs",

@@ -7,13 +7,13 @@ namespace sepset {
 namespace {
 
 absl::Status Down(const std::string& file) {
-  SEPSET_ASSIGN_OR_RETURN(const BroughtDown down, BringDown(file, PrintNote));
-  if (down.stopped > 0 || down.had_files) {
+  SEPSET_ASSIGN_OR_RETURN(const StoppedCluster cluster, StopCluster(file, PrintNote));
+  if (cluster.agents_stopped > 0 || cluster.folder_existed) {
     Print(fmt::format("Stopped {}.\nThe cluster's evidence is discarded.\n",
-                      Counted(down.stopped, "agent")));
+                      Counted(cluster.agents_stopped, "agent")));
   } else {
     Print(fmt::format("Nothing to stop: {} has no cluster in {}.\n", Printable(file),
-                      Printable(down.folder.parent_path().string())));
+                      Printable(cluster.folder.parent_path().string())));
   }
   return absl::OkStatus();
 }

@@ -31,7 +31,7 @@ v1::DescribeRequest StructureRequest() {
   return request;
 }
 
-// A vendor's own running agent.
+// Asks a vendor's own running agent for its structure, on the owner's socket.
 absl::StatusOr<v1::DescribeResponse> DescribeDaemon(const DrawFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const AgentConfig config, ReadAgentConfig(flags.config));
   const Endpoints endpoints = {{config.name, {"unix:" + config.owner.socket.string()}}};
@@ -45,6 +45,7 @@ absl::StatusOr<v1::DescribeResponse> DescribeDaemon(const DrawFlags& flags) {
                             config.name);
 }
 
+// Triangulates the system's models in this process, and returns the chosen agent's structure.
 absl::StatusOr<v1::DescribeResponse> DescribeModel(const DrawFlags& flags, const Topology& system) {
   if (!system.local()) {
     return PermissionDenied(

@@ -42,7 +42,7 @@ absl::StatusOr<std::vector<fs::path>> ModelFiles(const std::vector<std::string>&
   return files;
 }
 
-std::string FreeAgentName(const std::string& stem, std::set<std::string>& taken) {
+std::string UniqueAgentName(const std::string& stem, std::set<std::string>& taken) {
   std::string name = stem;
   for (int n = 2; !taken.insert(name).second; ++n) name = fmt::format("{}-{}", stem, n);
   return name;
@@ -58,16 +58,17 @@ absl::Status LinkModels(const LinkFlags& flags) {
   if (!flags.out.empty()) SEPSET_RETURN_IF_ERROR(CheckMayWrite(flags.out, flags.force));
   SEPSET_ASSIGN_OR_RETURN(const std::vector<fs::path> files, ModelFiles(flags.models));
   Topology system;
-  std::vector<Holding> holdings;
+  std::vector<AgentVariables> agents;
   std::set<std::string> taken;
   for (const fs::path& file : files) {
     SEPSET_ASSIGN_OR_RETURN(const Model model, ReadModel(file));
     SEPSET_ASSIGN_OR_RETURN(const Topology alone, ReadStandingSystem(file));
-    Holding& holding = holdings.emplace_back(Holding{FreeAgentName(alone.agents[0].name, taken)});
-    for (const Variable& variable : model.variables) holding.variables.push_back(variable.name);
-    system.agents.push_back({.name = holding.agent, .model = file});
+    AgentVariables& names =
+        agents.emplace_back(AgentVariables{UniqueAgentName(alone.agents[0].name, taken)});
+    for (const Variable& variable : model.variables) names.variables.push_back(variable.name);
+    system.agents.push_back({.name = names.agent, .model = file});
   }
-  SEPSET_ASSIGN_OR_RETURN(system.links, ProposeLinks(holdings));
+  SEPSET_ASSIGN_OR_RETURN(system.links, ProposeLinks(agents));
   for (const Topology::Link& link : system.links) {
     if (!link.shared.empty()) continue;
     fmt::print(stderr, "The link between {} and {} shares nothing; do the names agree?\n", link.a,
@@ -79,7 +80,7 @@ absl::Status LinkModels(const LinkFlags& flags) {
     Print(ToYaml(system));
   } else {
     const fs::path folder = fs::absolute(flags.out).parent_path();
-    for (Topology::Agent& agent : system.agents) agent.model = SeenFrom(folder, agent.model);
+    for (Topology::Agent& agent : system.agents) agent.model = RelativePath(folder, agent.model);
     SEPSET_RETURN_IF_ERROR(WriteText(flags.out, ToYaml(system)));
   }
   return WithContext("the links form a hypertree, but the models do not yet fit together",

@@ -8,9 +8,9 @@
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/note.h"
 #include "coordinator/commands/system_flags.h"
+#include "coordinator/sectioning/leftover_subnets.h"
 #include "coordinator/sectioning/replace_files.h"
 #include "coordinator/sectioning/section.h"
-#include "coordinator/sectioning/surplus_parts.h"
 
 namespace sepset {
 namespace {
@@ -44,12 +44,12 @@ bool HasCluster(const std::filesystem::path& system_file) {
                          !ClustersOfSameFile(*folder, system_file).empty());
 }
 
-void ReportLeftovers(const SurplusParts& surplus, const std::filesystem::path& system_file) {
+void ReportLeftovers(const LeftoverSubnets& leftovers, const std::filesystem::path& system_file) {
   const auto path = [&](const auto& name) { return (system_file.parent_path() / name).string(); };
-  for (const std::filesystem::path& name : surplus.untouched) {
+  for (const std::filesystem::path& name : leftovers.removable) {
     Print(fmt::format("Removed {}, of the earlier split.\n", Printable(path(name))));
   }
-  for (const std::filesystem::path& name : surplus.others) {
+  for (const std::filesystem::path& name : leftovers.kept) {
     PrintNote(path(name) + " is no part of this split; it stays, as it may hold your own work");
   }
   if (!HasCluster(system_file)) return;
@@ -83,8 +83,8 @@ absl::Status Split(const SplitFlags& flags) {
     files.push_back({agents[agent].model, ToBif(sectioning.subnets[agent])});
   }
   files.push_back({system_file.filename(), ToYaml(sectioning.system)});
-  const SurplusParts surplus = FindSurplusParts(system_file, agents.size(), flags.model);
-  SEPSET_RETURN_IF_ERROR(ReplaceFiles(folder, files, surplus.untouched));
+  const LeftoverSubnets leftovers = FindLeftoverSubnets(system_file, agents.size(), flags.model);
+  SEPSET_RETURN_IF_ERROR(ReplaceFiles(folder, files, leftovers.removable));
   Print(fmt::format("{}\nWrote {} and {}.\n", SubnetsTable(sectioning),
                     Printable(system_file.string()), Counted(agents.size(), "subnet")));
   if (agents.size() < flags.agents) {
@@ -92,7 +92,7 @@ absl::Status Split(const SplitFlags& flags) {
                       Counted(agents.size(), "agent"), flags.agents,
                       Counted(agents.size(), "clique")));
   }
-  ReportLeftovers(surplus, system_file);
+  ReportLeftovers(leftovers, system_file);
   return absl::OkStatus();
 }
 

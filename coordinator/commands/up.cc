@@ -30,7 +30,7 @@ Json ClusterJson(const Topology& system, const std::filesystem::path& folder) {
 absl::Status Up(const UpFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const Topology system, ReadStandingSystem(flags.file));
   SEPSET_ASSIGN_OR_RETURN(const std::filesystem::path folder,
-                          BringUp(system, flags.file, flags.threads, PrintNote));
+                          StartCluster(system, flags.file, flags.threads, PrintNote));
   if (flags.json) {
     Print(JsonLine(ClusterJson(system, folder)));
     return absl::OkStatus();

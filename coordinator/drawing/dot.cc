@@ -13,15 +13,18 @@
 namespace sepset {
 namespace {
 
-constexpr char kSharedLook[] = R"(fillcolor="#fdf0d5", color="#b7791f")";
-constexpr char kFillInLook[] = R"(style=dashed, color="#d1342f")";
-// Beyond these counts of nodes, routing edges around them, and then neato, take too long.
+constexpr char kSharedStyle[] = R"(fillcolor="#fdf0d5", color="#b7791f")";
+constexpr char kFillInStyle[] = R"(style=dashed, color="#d1342f")";
+// Graphviz takes too long to route edges around more nodes than the first of these, and to lay out
+// more than the second with neato.
 constexpr int kMaxRoutedNodes = 40;
 constexpr int kMaxNeatoNodes = 400;
-// A ranked layout reads best, until a tree has so many nodes that it becomes a thin strip.
+// A tree reads best from top to bottom, but with more nodes than this it would be a thin strip, so
+// it is drawn from left to right.
 constexpr int kMaxRankedNodes = 60;
 
-// Graphviz expands backslashes and entities within a label, and XML cannot hold the last two.
+// Escapes text for a label. Graphviz expands backslashes and entities there, and SVG cannot hold
+// U+FFFE or U+FFFF.
 std::string DotText(std::string_view text) {
   return absl::StrReplaceAll(
       Printable(text),
@@ -47,7 +50,7 @@ std::string NameBlock(const std::vector<std::string>& names) {
   return block;
 }
 
-// `title` is in DOT already.
+// `title` must already be escaped.
 std::string Drawing(std::string_view title, std::string_view layout, std::string_view body) {
   return fmt::format(R"(graph sepset {{
   graph [{0}];
@@ -78,7 +81,7 @@ std::string CliqueTree(const v1::DescribeResponse& agent, const v1::Tree& tree,
     double& product = entries.emplace_back(1);
     for (const int id : clique.variables()) product *= agent.variables(id).states_size();
   }
-  const double most = entries.empty() ? 0 : std::ranges::max(entries);
+  const double max_entries = entries.empty() ? 0 : std::ranges::max(entries);
   std::string body;
   for (int c = 0; c < tree.cliques_size(); ++c) {
     const v1::Tree::Clique& clique = tree.cliques(c);
@@ -92,11 +95,12 @@ std::string CliqueTree(const v1::DescribeResponse& agent, const v1::Tree& tree,
     }
     const std::string size =
         agent.bare_graph() ? "" : fmt::format("\\n({:.15g} entries)", entries[c]);
-    const double depth = most > 0 && std::isfinite(most) ? std::sqrt(entries[c] / most) : 0;
-    const std::string look =
-        linkages ? kSharedLook
-                 : fmt::format(R"(fillcolor="0.59 {:.2f} 0.98")", 0.03 + 0.35 * depth);
-    body += fmt::format("  {}{} [label=\"{}{}\", {}];\n", prefix, c, NameBlock(names), size, look);
+    const double shade =
+        max_entries > 0 && std::isfinite(max_entries) ? std::sqrt(entries[c] / max_entries) : 0;
+    const std::string style =
+        linkages ? kSharedStyle
+                 : fmt::format(R"(fillcolor="0.59 {:.2f} 0.98")", 0.03 + 0.35 * shade);
+    body += fmt::format("  {}{} [label=\"{}{}\", {}];\n", prefix, c, NameBlock(names), size, style);
     if (c == 0) continue;
     body += fmt::format("  {0}{1} -- {0}{2} [label=\" {3} \"];\n", prefix, clique.parent(), c,
                         NameBlock(separator));
@@ -121,7 +125,7 @@ std::string DrawHypertree(const Topology& system) {
       continue;
     }
     body += fmt::format("  s{0} [label=\"{1}\", style=filled, fontsize=10, {2}];\n", i,
-                        NameBlock(link.shared), kSharedLook);
+                        NameBlock(link.shared), kSharedStyle);
     body += fmt::format("  a{} -- s{} -- a{};\n", graph.Id(link.a), i, graph.Id(link.b));
   }
   const int nodes = system.agents.size() + system.links.size();
@@ -133,14 +137,14 @@ std::string DrawMoralGraph(const v1::DescribeResponse& agent) {
   std::string body = "  node [shape=ellipse, style=filled, margin=0.03];\n";
   for (const v1::DescribeResponse::Variable& variable : agent.variables()) {
     body += fmt::format("  v{} [label=\"{}\"{}];\n", ids.size(), DotText(variable.name()),
-                        variable.shared() ? fmt::format(", peripheries=2, {}", kSharedLook) : "");
+                        variable.shared() ? fmt::format(", peripheries=2, {}", kSharedStyle) : "");
     ids.emplace(variable.name(), ids.size());
   }
   for (const v1::Edge& edge : agent.structure().moral_edges()) {
     body += fmt::format("  v{} -- v{};\n", ids.at(edge.a()), ids.at(edge.b()));
   }
   for (const v1::Edge& edge : agent.structure().fill_ins()) {
-    body += fmt::format("  v{} -- v{} [{}];\n", ids.at(edge.a()), ids.at(edge.b()), kFillInLook);
+    body += fmt::format("  v{} -- v{} [{}];\n", ids.at(edge.a()), ids.at(edge.b()), kFillInStyle);
   }
   return Drawing(fmt::format("Moral graph of {}\\nfill-ins dashed, shared variables doubled\\n ",
                              DotText(agent.agent())),

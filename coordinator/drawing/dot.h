@@ -1,4 +1,4 @@
-// Drawings in the DOT language. Users' names appear in labels only, and stay text there.
+// Drawings in the DOT language. Users' names appear only in labels, where they are escaped.
 #pragma once
 
 #include <string>
@@ -11,7 +11,7 @@ namespace sepset {
 // The agents, and a box for the d-sepset on each link.
 std::string DrawHypertree(const Topology& system);
 
-// These take a description with its structure.
+// The following need a description that was requested with `structure` set.
 
 // Fill-ins are dashed, and shared nodes doubled.
 std::string DrawMoralGraph(const v1::DescribeResponse& agent);

@@ -1,3 +1,3 @@
 sepset_library(sectioning
-  SOURCES linking.cc partition.cc replace_files.cc section.cc surplus_parts.cc
+  SOURCES leftover_subnets.cc linking.cc partition.cc replace_files.cc section.cc
   PUBLIC sepset_model sepset_topology)

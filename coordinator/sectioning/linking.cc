@@ -1,5 +1,5 @@
-// Graham's reduction: an agent can be a leaf if one other holds all that it shares. Removing such
-// agents, in any order, leaves one exactly when there is a hypertree.
+// Graham's reduction: an agent can be a leaf if a single other agent has all the variables that it
+// shares. A hypertree exists exactly when removing such leaves, in any order, leaves one agent.
 
 #include "coordinator/sectioning/linking.h"
 
@@ -15,49 +15,50 @@ namespace {
 
 class GrahamReduction {
  public:
-  explicit GrahamReduction(const std::vector<Holding>& holdings) : holdings_(holdings) {
-    for (int agent = 0; agent < holdings.size(); ++agent) {
-      left_.insert(agent);
-      for (const std::string& variable : holdings[agent].variables)
-        holders_[variable].insert(agent);
+  explicit GrahamReduction(const std::vector<AgentVariables>& agents) : agents_(agents) {
+    for (int agent = 0; agent < agents.size(); ++agent) {
+      remaining_.insert(agent);
+      for (const std::string& variable : agents[agent].variables) holders_[variable].insert(agent);
     }
   }
 
   absl::StatusOr<std::vector<Topology::Link>> Run() && {
     std::vector<Topology::Link> links;
-    // Only the loss of a child can let an agent become a leaf, so no other is tried again.
-    for (std::set<int> due = left_; !due.empty();) {
-      std::set<int> later;
-      while (!due.empty()) {
-        const int agent = due.extract(std::prev(due.end())).value();
+    // An agent can become a leaf only when one of its children is removed, so only the parents of
+    // removed agents are tried again.
+    for (std::set<int> this_pass = remaining_; !this_pass.empty();) {
+      std::set<int> next_pass;
+      while (!this_pass.empty()) {
+        const int agent = this_pass.extract(std::prev(this_pass.end())).value();
         std::vector<std::string> shared = Shared(agent);
         const std::optional<int> parent = Parent(agent, shared);
         if (!parent) continue;
-        left_.erase(agent);
+        remaining_.erase(agent);
         for (const std::string& variable : shared) holders_[variable].erase(agent);
-        links.push_back({holdings_[*parent].agent, holdings_[agent].agent, std::move(shared)});
-        (*parent < agent ? due : later).insert(*parent);
+        links.push_back({agents_[*parent].agent, agents_[agent].agent, std::move(shared)});
+        (*parent < agent ? this_pass : next_pass).insert(*parent);
       }
-      due = std::move(later);
+      this_pass = std::move(next_pass);
     }
-    if (left_.size() > 1) return Obstacle();
+    if (remaining_.size() > 1) return LoopError();
     std::ranges::reverse(links);
     return links;
   }
 
  private:
-  // With the agents that are left.
+  // The variables that `agent` shares with the remaining agents.
   std::vector<std::string> Shared(int agent) const {
     std::vector<std::string> shared;
-    for (const std::string& variable : holdings_[agent].variables) {
+    for (const std::string& variable : agents_[agent].variables) {
       if (holders_.at(variable).size() > 1) shared.push_back(variable);
     }
     std::ranges::sort(shared);
     return shared;
   }
 
+  // Another remaining agent that has all of `shared`, if there is one.
   std::optional<int> Parent(int agent, const std::vector<std::string>& shared) const {
-    const std::set<int>* fewest = &left_;
+    const std::set<int>* fewest = &remaining_;
     for (const std::string& name : shared) {
       if (holders_.at(name).size() < fewest->size()) fewest = &holders_.at(name);
     }
@@ -68,10 +69,10 @@ class GrahamReduction {
     return std::nullopt;
   }
 
-  absl::Status Obstacle() const {
+  absl::Status LoopError() const {
     std::string lines;
-    for (const int agent : left_) {
-      lines += fmt::format("  {}: {}\n", holdings_[agent].agent, fmt::join(Shared(agent), ", "));
+    for (const int agent : remaining_) {
+      lines += fmt::format("  {}: {}\n", agents_[agent].agent, fmt::join(Shared(agent), ", "));
     }
     return InvalidArgument(
         "no hypertree exists, because these agents share variables in a loop:\n{}In a tree, one "
@@ -81,15 +82,16 @@ class GrahamReduction {
         lines);
   }
 
-  const std::vector<Holding>& holdings_;
-  std::set<int> left_;
+  const std::vector<AgentVariables>& agents_;
+  std::set<int> remaining_;
   absl::flat_hash_map<std::string_view, std::set<int>> holders_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::vector<Topology::Link>> ProposeLinks(const std::vector<Holding>& holdings) {
-  return GrahamReduction(holdings).Run();
+absl::StatusOr<std::vector<Topology::Link>> ProposeLinks(
+    const std::vector<AgentVariables>& agents) {
+  return GrahamReduction(agents).Run();
 }
 
 }  // namespace sepset

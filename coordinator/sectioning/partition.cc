@@ -8,44 +8,48 @@
 namespace sepset {
 namespace {
 
-// Beside the costs of the parts, each about 2, a d-sepset costs this for each bit.
-constexpr double kCostOfABit = 0.01;
-// The share of the tree's entries that grouping may add.
+// The cost of a d-sepset, per bit of its joint states. For scale, a part of the mean size costs 2.
+constexpr double kCostPerBit = 0.01;
+// Cutting at a group of children may add a clique. Together, such cliques may add this fraction to
+// the tree's table entries.
 constexpr double kGroupingAllowance = 0.1;
 constexpr int kMovesPerPart = 300;
-constexpr double kMaxSiteVisits = 1e7;
+constexpr double kMaxCandidateVisits = 1e7;
 
+// The base-2 logarithm of the number of joint states.
 double Bits(std::span<const Node> nodes, std::span<const int> state_counts) {
   double bits = 0;
   for (const Node node : nodes) bits += std::log2(state_counts[node]);
   return bits;
 }
 
-// A clique, or a group of some of one clique's children. Without groups, a hub with many small
-// children, as in a naive Bayes model, could only lose them one at a time.
-struct Site {
+// A place where a part may start: a clique, or a group of some of one clique's children. Without
+// groups, a clique with many small children, as in a naive Bayes model, could only have them cut
+// off one at a time.
+struct CutCandidate {
   int parent = -1;
-  int clique = -1;
-  int fresh = 0;  // The variables that first appear here.
+  int clique = -1;        // -1 for a group.
+  int new_variables = 0;  // How many of the clique's variables are not in its separator.
   std::vector<Node> separator;
   double bits = 0;
   bool may_cut = true;
 };
 
-// Each site comes after its parent. The children of a clique hang from a chain of groups, each of
-// which holds all the later ones.
-std::vector<Site> Sites(const JunctionTree& tree, std::span<const int> state_counts, int parts) {
+// The candidates form a tree, in which each comes after its parent. The children of a clique hang
+// from a chain of groups, and each group holds all the later children.
+std::vector<CutCandidate> CutCandidates(const JunctionTree& tree, std::span<const int> state_counts,
+                                        int parts) {
   const auto& cliques = tree.cliques;
   std::vector<std::vector<int>> children(cliques.size());
   for (int c = 1; c < cliques.size(); ++c) children[cliques[c].parent].push_back(c);
-  const double most_bits = std::log2(kGroupingAllowance * TableEntries(tree, state_counts) / parts);
+  const double max_bits = std::log2(kGroupingAllowance * TableEntries(tree, state_counts) / parts);
 
-  std::vector<Site> sites;
-  std::vector<int> site_of(cliques.size());
+  std::vector<CutCandidate> candidates;
+  std::vector<int> candidate_of(cliques.size());
   const auto add_clique = [&](int c, int parent) {
-    site_of[c] = sites.size();
-    const int fresh = cliques[c].nodes.size() - cliques[c].separator.size();
-    sites.push_back({parent, c, fresh, cliques[c].separator});
+    candidate_of[c] = candidates.size();
+    const int new_variables = cliques[c].nodes.size() - cliques[c].separator.size();
+    candidates.push_back({parent, c, new_variables, cliques[c].separator});
   };
   add_clique(0, -1);
   for (int c = 0; c < cliques.size(); ++c) {
@@ -60,48 +64,57 @@ std::vector<Site> Sites(const JunctionTree& tree, std::span<const int> state_cou
       std::ranges::set_union(unions[i + 1], cliques[order[i]].separator,
                              std::back_inserter(unions[i]));
     }
-    int hook = site_of[c];
+    int attach_to = candidate_of[c];
     for (size_t i = 0; i < order.size(); ++i) {
       if (i > 0 && i + 1 < order.size()) {
-        // A union that is no child's separator may become a clique of its own.
+        // Cutting here makes the union of the later children's separators a d-sepset. Unless it
+        // equals one of them, it may become a new clique, which must be small.
         const bool cheap =
-            unions[i] == cliques[order[i]].separator || Bits(unions[i], state_counts) <= most_bits;
-        sites.push_back({.parent = hook, .separator = unions[i], .may_cut = cheap});
-        hook = sites.size() - 1;
+            unions[i] == cliques[order[i]].separator || Bits(unions[i], state_counts) <= max_bits;
+        candidates.push_back({.parent = attach_to, .separator = unions[i], .may_cut = cheap});
+        attach_to = candidates.size() - 1;
       }
-      add_clique(order[i], hook);
+      add_clique(order[i], attach_to);
     }
   }
-  for (Site& site : sites) site.bits = Bits(site.separator, state_counts);
-  return sites;
+  for (CutCandidate& candidate : candidates) {
+    candidate.bits = Bits(candidate.separator, state_counts);
+  }
+  return candidates;
 }
 
-// Bisects recursively, and then keeps taking back a few cuts and making them again.
+// Bisects the tree recursively, and then improves the result by local search: each move removes a
+// few cuts at random and makes new ones, and is kept unless it raises the cost.
 class CutSearch {
  public:
-  CutSearch(const std::vector<Site>& sites, int parts)
-      : sites_(sites), parts_(parts), tallies_(sites.size()), cut_(sites.size()) {
-    for (const Site& site : sites) mean_size_ += static_cast<double>(site.fresh) / parts;
+  CutSearch(const std::vector<CutCandidate>& candidates, int parts)
+      : candidates_(candidates),
+        parts_(parts),
+        subtrees_(candidates.size()),
+        cut_(candidates.size()) {
+    for (const CutCandidate& candidate : candidates) {
+      mean_size_ += static_cast<double>(candidate.new_variables) / parts;
+    }
   }
 
-  // By site, whether a part starts there.
+  // For each candidate, whether a part starts there.
   std::vector<char> Run() && {
     cut_[0] = true;
-    Complete(/*noisy=*/false);
+    AddMissingCuts(/*noisy=*/false);
     std::vector<char> best = cut_;
-    std::vector<int> best_tops = tops_;
+    std::vector<int> best_roots = roots_;
     double least = Cost();
     const double moves =
-        std::min<double>(kMovesPerPart * (parts_ - 1), kMaxSiteVisits / sites_.size());
+        std::min<double>(kMovesPerPart * (parts_ - 1), kMaxCandidateVisits / candidates_.size());
     for (int move = 0; move < moves; ++move) {
       for (int n = 1 + random_() % 4; n > 0; --n) {
-        cut_[best_tops[1 + random_() % (parts_ - 1)]] = false;
+        cut_[best_roots[1 + random_() % (parts_ - 1)]] = false;
       }
-      Complete(/*noisy=*/true);
+      AddMissingCuts(/*noisy=*/true);
       if (const double cost = Cost(); cost <= least) {
         least = cost;
         best = cut_;
-        best_tops = tops_;
+        best_roots = roots_;
       }
       cut_ = best;
     }
@@ -109,93 +122,102 @@ class CutSearch {
   }
 
  private:
-  struct Tally {
-    int top = 0;    // The site at which this one's part starts.
-    int fresh = 0;  // Of this site and those below it in its part.
+  // A candidate, together with its descendants in the same part.
+  struct Subtree {
+    int root = 0;  // The candidate at which this part starts.
+    int new_variables = 0;
     int cliques = 0;
-    int quota = 0;  // At a top, how many parts its part is to become.
+    int target_parts = 0;  // Only at a root: how many parts this part is to be cut into.
   };
   struct Bisection {
     double cost = std::numeric_limits<double>::infinity();
-    int site = -1;
-    int quota = 0;
+    int candidate = -1;
+    int target_parts = 0;
   };
 
-  double Size(int site) const { return tallies_[site].fresh + sites_[site].separator.size(); }
-  // Of equal parts. The square shuns a large part, and the reciprocal a tiny one.
+  double Size(int candidate) const {
+    return subtrees_[candidate].new_variables + candidates_[candidate].separator.size();
+  }
+  // The cost of cutting `size` variables into `parts` equal parts. The square penalises a large
+  // part, and the reciprocal a tiny one.
   double Cost(double size, int parts) const {
     const double share = size / (parts * mean_size_);
     return parts * (share * share + 1 / share);
   }
   double Cost() const {
     double cost = 0;
-    for (const int top : tops_) cost += Cost(Size(top), 1) + kCostOfABit * sites_[top].bits;
+    for (const int root : roots_) {
+      cost += Cost(Size(root), 1) + kCostPerBit * candidates_[root].bits;
+    }
     return cost;
   }
 
-  void Count() {
-    tops_.clear();
-    for (int s = 0; s < sites_.size(); ++s) {
-      if (cut_[s]) tops_.push_back(s);
-      tallies_[s].top = cut_[s] ? s : tallies_[sites_[s].parent].top;
-      tallies_[s].fresh = sites_[s].fresh;
-      tallies_[s].cliques = sites_[s].clique >= 0 ? 1 : 0;
+  void UpdateSubtrees() {
+    roots_.clear();
+    for (int c = 0; c < candidates_.size(); ++c) {
+      if (cut_[c]) roots_.push_back(c);
+      subtrees_[c].root = cut_[c] ? c : subtrees_[candidates_[c].parent].root;
+      subtrees_[c].new_variables = candidates_[c].new_variables;
+      subtrees_[c].cliques = candidates_[c].clique >= 0 ? 1 : 0;
     }
-    for (int s = sites_.size(); s-- > 0;) {
-      if (cut_[s]) continue;
-      tallies_[sites_[s].parent].fresh += tallies_[s].fresh;
-      tallies_[sites_[s].parent].cliques += tallies_[s].cliques;
+    for (int c = candidates_.size(); c-- > 0;) {
+      if (cut_[c]) continue;
+      subtrees_[candidates_[c].parent].new_variables += subtrees_[c].new_variables;
+      subtrees_[candidates_[c].parent].cliques += subtrees_[c].cliques;
     }
   }
 
-  // Makes the cuts that are missing, in the parts that are largest.
-  void Complete(bool noisy) {
-    Count();
-    for (const int top : tops_) tallies_[top].quota = 1;
-    for (int missing = parts_ - tops_.size(); missing > 0; --missing) {
-      const int largest = std::ranges::max(tops_, {}, [&](int top) {
-        return tallies_[top].quota < tallies_[top].cliques ? Size(top) / tallies_[top].quota : 0;
+  // Cuts the largest parts until there are `parts_` of them. `noisy` varies the choice of cuts.
+  void AddMissingCuts(bool noisy) {
+    UpdateSubtrees();
+    for (const int root : roots_) subtrees_[root].target_parts = 1;
+    for (int missing = parts_ - roots_.size(); missing > 0; --missing) {
+      const int largest = std::ranges::max(roots_, {}, [&](int root) {
+        return subtrees_[root].target_parts < subtrees_[root].cliques
+                   ? Size(root) / subtrees_[root].target_parts
+                   : 0;
       });
-      ++tallies_[largest].quota;
+      ++subtrees_[largest].target_parts;
     }
-    while (tops_.size() < parts_) {
+    while (roots_.size() < parts_) {
       Bisect(noisy);
-      Count();
+      UpdateSubtrees();
     }
   }
 
-  // Cuts once each part whose quota is above 1.
+  // Makes one cut in each part whose `target_parts` is above 1.
   void Bisect(bool noisy) {
-    std::vector<Bisection> best(sites_.size());
-    for (int s = 0; s < sites_.size(); ++s) {
-      const Tally& below = tallies_[s];
-      const Tally& whole = tallies_[below.top];
-      if (whole.quota == 1 || cut_[s] || !sites_[s].may_cut) continue;
+    std::vector<Bisection> best(candidates_.size());
+    for (int c = 0; c < candidates_.size(); ++c) {
+      const Subtree& below = subtrees_[c];
+      const Subtree& whole = subtrees_[below.root];
+      if (whole.target_parts == 1 || cut_[c] || !candidates_[c].may_cut) continue;
       // Every part needs a clique.
-      const int least = std::max(1, whole.quota - (whole.cliques - below.cliques));
-      const int most = std::min(whole.quota - 1, below.cliques);
+      const int least = std::max(1, whole.target_parts - (whole.cliques - below.cliques));
+      const int most = std::min(whole.target_parts - 1, below.cliques);
       if (least > most) continue;
-      const double rest = Size(below.top) - below.fresh;
-      const int quota =
-          std::clamp<int>(std::lround(whole.quota * Size(s) / (Size(s) + rest)), least, most);
-      const double cost = Cost(Size(s), quota) + Cost(rest, whole.quota - quota) +
-                          kCostOfABit * (sites_[s].bits + (noisy ? random_() % 16 : 0));
-      if (cost < best[below.top].cost) best[below.top] = {cost, s, quota};
+      const double rest = Size(below.root) - below.new_variables;
+      const int target_parts = std::clamp<int>(
+          std::lround(whole.target_parts * Size(c) / (Size(c) + rest)), least, most);
+      const double cost = Cost(Size(c), target_parts) +
+                          Cost(rest, whole.target_parts - target_parts) +
+                          kCostPerBit * (candidates_[c].bits + (noisy ? random_() % 16 : 0));
+      if (cost < best[below.root].cost) best[below.root] = {cost, c, target_parts};
     }
-    for (const int top : tops_) {
-      if (best[top].site < 0) continue;
-      cut_[best[top].site] = true;
-      tallies_[best[top].site].quota = best[top].quota;
-      tallies_[top].quota -= best[top].quota;
+    for (const int root : roots_) {
+      if (best[root].candidate < 0) continue;
+      cut_[best[root].candidate] = true;
+      subtrees_[best[root].candidate].target_parts = best[root].target_parts;
+      subtrees_[root].target_parts -= best[root].target_parts;
     }
   }
 
-  const std::vector<Site>& sites_;
+  const std::vector<CutCandidate>& candidates_;
   const int parts_;
   double mean_size_ = 0;
-  std::vector<Tally> tallies_;
+  std::vector<Subtree> subtrees_;
   std::vector<char> cut_;
-  std::vector<int> tops_;
+  std::vector<int> roots_;
   std::minstd_rand random_;
 };
 
@@ -203,18 +225,18 @@ class CutSearch {
 
 Partition PartitionTree(const JunctionTree& tree, std::span<const int> state_counts, int parts) {
   parts = std::min<int>(parts, tree.cliques.size());
-  const std::vector<Site> sites = Sites(tree, state_counts, parts);
-  const std::vector<char> cut = CutSearch(sites, parts).Run();
+  const std::vector<CutCandidate> candidates = CutCandidates(tree, state_counts, parts);
+  const std::vector<char> cut = CutSearch(candidates, parts).Run();
 
   Partition partition{.part_of = std::vector<int>(tree.cliques.size())};
-  std::vector<int> part_of_site(sites.size());
-  for (size_t s = 0; s < sites.size(); ++s) {
-    part_of_site[s] = s == 0 ? -1 : part_of_site[sites[s].parent];
-    if (cut[s]) {
-      partition.parts.push_back({part_of_site[s], sites[s].separator});
-      part_of_site[s] = partition.parts.size() - 1;
+  std::vector<int> part_of_candidate(candidates.size());
+  for (size_t c = 0; c < candidates.size(); ++c) {
+    part_of_candidate[c] = c == 0 ? -1 : part_of_candidate[candidates[c].parent];
+    if (cut[c]) {
+      partition.parts.push_back({part_of_candidate[c], candidates[c].separator});
+      part_of_candidate[c] = partition.parts.size() - 1;
     }
-    if (sites[s].clique >= 0) partition.part_of[sites[s].clique] = part_of_site[s];
+    if (candidates[c].clique >= 0) partition.part_of[candidates[c].clique] = part_of_candidate[c];
   }
   return partition;
 }

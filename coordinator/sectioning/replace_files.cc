@@ -15,8 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// While it exists, signals that would end the process wait. Blocking them would hold for one thread
-// only.
+// Delays the signals that would end the process until this object is destroyed. It installs
+// handlers, since blocking a signal would affect only the calling thread.
 class DeferredSignals {
  public:
   DeferredSignals() {
@@ -28,7 +28,7 @@ class DeferredSignals {
   DeferredSignals& operator=(const DeferredSignals&) = delete;
   ~DeferredSignals() {
     for (size_t i = 0; i < kSignals.size(); ++i) std::signal(kSignals[i], before_[i]);
-    // A limit on file size has shown as a write that failed.
+    // SIGXFSZ is dropped, since the write that caused it has already failed with an error.
     if (const int number = received_.exchange(0); number != 0 && number != SIGXFSZ) raise(number);
   }
 
@@ -52,7 +52,7 @@ absl::Status WriteDraft(const fs::path& draft, const fs::path& target, const std
   return absl::OkStatus();
 }
 
-// Makes all the moves, or takes back those that it has made.
+// Makes all the moves, or on a failure undoes those that it has made.
 absl::Status MoveAll(const std::vector<std::pair<fs::path, fs::path>>& moves) {
   for (size_t done = 0; done < moves.size(); ++done) {
     if (rename(moves[done].first.c_str(), moves[done].second.c_str()) == 0) continue;
@@ -64,16 +64,16 @@ absl::Status MoveAll(const std::vector<std::pair<fs::path, fs::path>>& moves) {
 }
 
 absl::Status ReplaceThrough(const fs::path& staging, const fs::path& folder,
-                            const std::vector<NewFile>& files, std::vector<fs::path> leaving) {
+                            const std::vector<NewFile>& files, std::vector<fs::path> old_files) {
   for (const NewFile& file : files) {
     SEPSET_RETURN_IF_ERROR(WriteDraft(staging / file.name, folder / file.name, file.text));
-    leaving.push_back(file.name);
+    old_files.push_back(file.name);
   }
   std::vector<std::pair<fs::path, fs::path>> moves;
-  for (size_t i = leaving.size(); i-- > 0;) {
+  for (size_t i = old_files.size(); i-- > 0;) {
     std::error_code absent;
-    if (!fs::exists(fs::symlink_status(folder / leaving[i], absent))) continue;
-    moves.emplace_back(folder / leaving[i], staging / (leaving[i].string() + ".old"));
+    if (!fs::exists(fs::symlink_status(folder / old_files[i], absent))) continue;
+    moves.emplace_back(folder / old_files[i], staging / (old_files[i].string() + ".old"));
   }
   for (const NewFile& file : files) moves.emplace_back(staging / file.name, folder / file.name);
   return MoveAll(moves);
@@ -82,7 +82,7 @@ absl::Status ReplaceThrough(const fs::path& staging, const fs::path& folder,
 }  // namespace
 
 absl::Status ReplaceFiles(const fs::path& folder, const std::vector<NewFile>& files,
-                          const std::vector<fs::path>& surplus) {
+                          const std::vector<fs::path>& obsolete) {
   const DeferredSignals deferred;
   std::error_code error;
   const bool created = !folder.empty() && fs::create_directories(folder, error);
@@ -91,7 +91,7 @@ absl::Status ReplaceFiles(const fs::path& folder, const std::vector<NewFile>& fi
   if (std::string staging = folder / ".sepset-XXXXXX"; mkdtemp(staging.data()) == nullptr) {
     status = FileError("write in", folder);
   } else {
-    status = ReplaceThrough(staging, folder, files, surplus);
+    status = ReplaceThrough(staging, folder, files, obsolete);
     fs::remove_all(staging, error);
   }
   if (created && !status.ok()) fs::remove(folder, error);

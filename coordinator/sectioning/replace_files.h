@@ -14,10 +14,10 @@ struct NewFile {
   std::string text;
 };
 
-// Writes `files` and removes the files named in `surplus`, or fails and leaves the folder as it
-// was. The last of `files` is absent while the others change, so that even a crash leaves no mix of
-// old and new that could pass for a whole. A replaced file's permissions are kept.
+// Writes `files` and removes the files named in `obsolete`, or fails and leaves the folder as it
+// was. The last of `files` is taken away first and put in place last, so that even after a crash it
+// is never found beside a mix of old and new files. A replaced file's permissions are kept.
 absl::Status ReplaceFiles(const std::filesystem::path& folder, const std::vector<NewFile>& files,
-                          const std::vector<std::filesystem::path>& surplus);
+                          const std::vector<std::filesystem::path>& obsolete);
 
 }  // namespace sepset

@@ -9,7 +9,8 @@
 namespace sepset {
 namespace {
 
-// For each variable, a clique that holds its family: the last at which a member first appears.
+// For each variable, a clique that holds it and its parents. Each member of the family first
+// appears in some clique, and the latest of those cliques holds them all.
 std::vector<int> FamilyCliques(const Model& network, const JunctionTree& tree) {
   std::vector<int> first(network.variables.size());
   for (int clique = tree.cliques.size(); clique-- > 0;) {
@@ -24,9 +25,10 @@ std::vector<int> FamilyCliques(const Model& network, const JunctionTree& tree) {
   return cliques;
 }
 
-// `members` are in ascending order. A copy without its parents gets a uniform placeholder. Every
-// copy of a root keeps the table, since equal tables count once, and a nearly uniform one could
-// lose to a placeholder.
+// The subnet of the variables in `members`, which are in ascending order. A variable that the
+// subnet does not own loses its parents and gets a uniform placeholder. A variable without parents
+// keeps its table in every subnet: equal tables count once, whereas a nearly uniform one could be
+// mistaken for a placeholder.
 template <typename Owns>
 Model SubnetOf(const Model& network, const std::vector<VariableId>& members, Owns owns) {
   Model subnet;

@@ -9,7 +9,7 @@
 namespace sepset {
 
 struct Sectioning {
-  Topology system;             // Of the agents part1, part2, ..., with the models part1.bif, ...
+  Topology system;             // The agents are part1, part2, ..., with the models part1.bif, ...
   std::vector<Model> subnets;  // By agent.
 };
 

@@ -93,18 +93,18 @@ TEST(Sectioning, DealsOutTheChildrenOfAHub) {
   EXPECT_EQ(SectionNetwork(network, 50).subnets.size(), 20);
 }
 
-Topology::Link LinkOnCommonNames(const Holding& a, const Holding& b) {
+Topology::Link LinkOnCommonNames(const AgentVariables& a, const AgentVariables& b) {
   Topology::Link link{a.agent, b.agent};
   std::ranges::set_intersection(a.variables, b.variables, std::back_inserter(link.shared));
   return link;
 }
 
 // Whether the links form a hypertree in which every name reaches all its holders.
-bool Joins(const std::vector<Holding>& holdings, const std::vector<Topology::Link>& links) {
+bool Joins(const std::vector<AgentVariables>& holdings, const std::vector<Topology::Link>& links) {
   Topology system{.links = links};
   std::multiset<std::string> held;
   std::multiset<std::string> carried;
-  for (const Holding& holding : holdings) {
+  for (const AgentVariables& holding : holdings) {
     system.agents.push_back({.name = holding.agent});
     held.insert(holding.variables.begin(), holding.variables.end());
   }
@@ -119,9 +119,9 @@ TEST(Linking, FindsAHypertreeExactlyWhenTryingEveryTreeDoes) {
   int impossible = 0;
   for (int seed = 0; seed < 200; ++seed) {
     std::mt19937 random(seed);
-    std::vector<Holding> holdings;
+    std::vector<AgentVariables> holdings;
     for (int agent = 0; agent < kAgents; ++agent) {
-      Holding& holding = holdings.emplace_back(Holding{std::to_string(agent)});
+      AgentVariables& holding = holdings.emplace_back(AgentVariables{std::to_string(agent)});
       for (const char* name : {"a", "b", "c", "d", "e"}) {
         if (random() % 2 == 0) holding.variables.emplace_back(name);
       }

@@ -90,7 +90,8 @@ class BifReader {
     return absl::OkStatus();
   }
 
-  // Appends the states up to `close`. Spaces separate them only if there are too few otherwise.
+  // Appends the states up to `close`. A name may contain spaces, so spaces count as separators only
+  // if there would otherwise be fewer than `count` states.
   absl::Status ReadStates(char close, const CharSet& ends, size_t count, std::vector<Token>& list) {
     const size_t begin = list.size();
     bool quoted = false;
@@ -112,7 +113,8 @@ class BifReader {
     return absl::OkStatus();
   }
 
-  // Brackets hide what would end the state, as in "(0.5, 1]" and "low (0-5)".
+  // An unquoted state. Within brackets, the characters of `ends` do not end it, as in "(0.5, 1]"
+  // and "low (0-5)".
   Token BareState(const CharSet& ends) {
     const std::string_view rest = in_.rest();
     const size_t at = in_.at();

@@ -20,8 +20,9 @@ class EvidReader : public CaseReader {
     });
   }
 
-  // A case is an odd count of numbers, and no line ends within a pair. So the first line, with the
-  // second if it is a lone number, holds an even count exactly when there is a count of cases.
+  // Finds out whether the file starts with a count of cases. A case is an odd count of numbers, and
+  // no line ends within a pair. So there is a count of cases exactly when the first line (with the
+  // second, if the first is a lone number) holds an even count of numbers.
   absl::Status Start() {
     lines_.Mark();
     size_t count = 0;
@@ -59,7 +60,8 @@ class EvidReader : public CaseReader {
     return true;
   }
 
-  // Several models have no common order. The parts of a UAI network keep its indices as names.
+  // With one model, an index is a position. Several models have no common order, so the index must
+  // then be a variable's name, as it is in the subnets that `split` makes of a UAI network.
   absl::StatusOr<VariableId> VariableAt(int index) const {
     const size_t count = vocabulary_.entries().size();
     if (one_model_) {
@@ -75,7 +77,8 @@ class EvidReader : public CaseReader {
         index));
   }
 
-  // Before the last case is given out, since a wrong count may mean that it was misread.
+  // Checks that nothing follows the last case. This runs before that case is returned, since extra
+  // numbers may mean that it was misread.
   absl::Status CheckEnd() {
     if (cases_left_ > 0) return absl::OkStatus();
     SEPSET_ASSIGN_OR_RETURN(const bool more, HasNumber());

@@ -10,7 +10,8 @@ namespace sepset::formats {
 absl::StatusOr<std::optional<std::string_view>> LineReader::Next() {
   size_t length = 0;
   while (true) {
-    // Stops at a null too, which is either the end of the buffer or no text.
+    // strcspn also stops at a null, which is either the end of the buffer or a sign of a binary
+    // file.
     length += std::strcspn(buffer_.c_str() + next_ + length, "\r\n");
     const size_t end = next_ + length;
     if (end < buffer_.size() && buffer_[end] == '\0') return Locate(number_ + 1, NotUtf8Text());

@@ -17,12 +17,12 @@ class LineReader {
   // The next line without its ending, valid until the next call; nothing at the end.
   absl::StatusOr<std::optional<std::string_view>> Next();
 
-  // Of the line that came last, from 1.
+  // The number of the line that Next returned last, counted from 1.
   int64_t number() const { return number_; }
 
   // Keeps the lines from here on, so that RewindTo can return to them.
   void Mark() { mark_ = {next_, number_}; }
-  // Makes the line after this one the next, and drops the mark.
+  // Goes back so that Next returns line `number` + 1, and drops the mark.
   absl::Status RewindTo(int64_t number);
 
   // Puts "FILE:LINE: " before the message of a failure.

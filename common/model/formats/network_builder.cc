@@ -178,7 +178,8 @@ absl::Status NormaliseRow(std::span<double> row, NetworkBuilder::Rows rows) {
     sum += entry;
   }
   const double error = std::abs(sum - 1);
-  // Dividing such a row would only disturb its last digits, each time that it is saved and read.
+  // Leave a row alone that sums to 1 but for round-off. Dividing it would change its last digits
+  // each time that it is saved and read.
   if (error <= row.size() * std::numeric_limits<double>::epsilon()) return absl::OkStatus();
   if (!std::isfinite(sum)) return InvalidArgument("holds a number that is not finite");
   if (sum == 0) return InvalidArgument("is all zeros");
@@ -198,7 +199,7 @@ absl::Status NetworkBuilder::AddVariable(const Token& name, std::span<const Toke
   if (!ids_.emplace(name.text, ids_.size()).second) {
     return source_.Error(name.at, "{} is declared twice", Quoted(name.text));
   }
-  places_.push_back(name.at);
+  error_offsets_.push_back(name.at);
   Variable& variable = model_.variables.emplace_back(Variable{.name = std::string(name.text)});
   variable.states.reserve(states.size());
   for (const Token& state : states) {
@@ -267,7 +268,7 @@ absl::Status NetworkBuilder::Build(const TableDraft& draft) {
   for (const Token& parent : draft.parents) variable.parents.push_back(ids_.at(parent.text));
   variable.table.resize(entries);
   entries_ += entries;
-  places_[id] = draft.child.at;
+  error_offsets_[id] = draft.child.at;
   return TableFiller(source_, model_, variable, rows_).Fill(draft);
 }
 
@@ -297,8 +298,8 @@ absl::Status NetworkBuilder::CheckAcyclic() const {
       for (; path.back().variable != parent; path.pop_back()) {
         cycle += " -> " + variables[path.back().variable].name;
       }
-      return source_.Error(places_[parent], "the arcs form a directed cycle: {} -> {}", cycle,
-                           variables[parent].name);
+      return source_.Error(error_offsets_[parent], "the arcs form a directed cycle: {} -> {}",
+                           cycle, variables[parent].name);
     }
   }
   return absl::OkStatus();
@@ -309,7 +310,8 @@ absl::StatusOr<Model> NetworkBuilder::Finish() && {
   if (model_.variables.empty()) return source_.Error(0, "the file declares no variables");
   for (size_t id = 0; id < model_.variables.size(); ++id) {
     if (model_.variables[id].table.empty()) {
-      return source_.Error(places_[id], "{} has no table", Quoted(model_.variables[id].name));
+      return source_.Error(error_offsets_[id], "{} has no table",
+                           Quoted(model_.variables[id].name));
     }
   }
   SEPSET_RETURN_IF_ERROR(CheckAcyclic());

@@ -46,10 +46,10 @@ struct TableDraft {
   std::vector<double> numbers;
 };
 
-// Refuses a name that Model does not allow, or a variable that makes `count` too many.
+// Refuses a name that Model does not allow, or a `count` of variables that is over the limit.
 absl::Status CheckVariable(const Source& source, const Token& name, size_t count);
 
-// The text of every token, states apart, must outlive the builder.
+// The text of every token, except those of states, must outlive the builder.
 class NetworkBuilder {
  public:
   enum class Rows { kProbabilities, kWeights };
@@ -62,7 +62,7 @@ class NetworkBuilder {
   absl::Status AddTable(const TableDraft& draft);
   absl::StatusOr<Model> Finish() &&;
 
-  // Null unless it has been added. Valid until the next is.
+  // Null if there is no such variable yet. The pointer is valid until the next AddVariable.
   const Variable* Find(std::string_view name) const;
   // The number of entries of the draft's table, if its variables are known and it is in bounds.
   absl::StatusOr<size_t> CountEntries(const TableDraft& draft) const;
@@ -74,13 +74,15 @@ class NetworkBuilder {
   const Source& source_;
   Rows rows_;
   Model model_;
-  std::vector<size_t> places_;  // Of each variable's table or, until then, of its declaration.
+  // By variable, where the source has its table or, until that is read, its declaration.
+  std::vector<size_t> error_offsets_;
   absl::flat_hash_map<std::string_view, VariableId> ids_;
   std::vector<TableDraft> waiting_;
   size_t entries_ = 0;
 };
 
-// Scales a row to sum 1. A failure's message is a predicate, such as "sums to 0.9".
+// Scales a row to sum to 1. A failure's message lacks its subject, as in "sums to 0.9", so that the
+// caller can put the row's name before it.
 absl::Status NormaliseRow(std::span<double> row, NetworkBuilder::Rows rows);
 
 }  // namespace sepset::formats

@@ -61,7 +61,8 @@ absl::StatusOr<Token> Scanner::String() {
   for (; *end != '"'; ++end) {
     if (*end == '\0') return source_.Error(start, "the quote that opens here is never closed");
     if (*end != '\\' || (end[1] != '"' && end[1] != '\\')) continue;
-    // Some writers of NET escape nothing, and so end an attribute such as "C:\"; in this way.
+    // Some writers of NET do not escape backslashes. So in `"C:\";` at the end of a line, the
+    // second quote closes the string.
     if (comment_ == '%' && end[1] == '"' && end[2] == ';' &&
         kLineEnds.has(end[3 + std::strspn(end + 3, " \t")])) {
       continue;

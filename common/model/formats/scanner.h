@@ -28,7 +28,8 @@ class CharSet {
 
 class Scanner {
  public:
-  // `comment` starts a comment that ends with the line; '/' stands for both comments of C++.
+  // `comment` is the character that starts a comment to the end of the line. '/' means both kinds
+  // of C++ comment.
   Scanner(const Source& source, char comment)
       : source_(source), next_(source.text.c_str()), comment_(comment) {}
 
@@ -47,18 +48,19 @@ class Scanner {
 
   // Takes the word if it is next, in any letter case.
   bool TakeKeyword(std::string_view keyword);
-  // All up to one of `stops` or a comment, without padding. It may be empty.
+  // The text up to one of `stops` or a comment, trimmed. It may be empty.
   Token Until(const CharSet& stops);
   // The string whose opening quote is next. A backslash escapes a quote or a backslash.
   absl::StatusOr<Token> String();
-  // A string, or what Until gives if that is not empty.
+  // A quoted string, or else the text that Until gives, which must not be empty.
   absl::StatusOr<Token> Name(const CharSet& stops);
   // Appends the numbers that come next, with or without commas.
   void Numbers(std::vector<double>& numbers, size_t until_size = SIZE_MAX);
 
   // "expected `what`, but found ...", about the next word.
   absl::Status Expected(std::string_view what);
-  // Ends a list that is too long while it is still small in memory.
+  // Fails if `length` is over `most`. Call it as a list grows, to refuse a huge one before it takes
+  // much memory.
   absl::Status CheckLength(size_t length, size_t most, std::string_view items) const;
   // Errors then say that they are about this variable.
   void set_subject(std::string_view variable) { subject_ = variable; }

@@ -1,5 +1,6 @@
-// Recognises the UAI files of aGrUM and pgmpy. Both order their tables against the format, and
-// neither signs its files, so they would be read as another network.
+// Recognises the UAI files that aGrUM and pgmpy write. Both order a table's entries differently
+// from the format, and neither names itself in the file, so such a file would silently be read as a
+// different network.
 #pragma once
 
 #include <optional>

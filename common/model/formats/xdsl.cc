@@ -12,9 +12,10 @@
 namespace sepset::formats {
 namespace {
 
-// Gives the product of every row of `table` with every one of `rows`, the latter fastest. The child
-// of a noisy-max takes the lowest state that any cause draws. Summing the ways in which it does so
-// keeps small probabilities exact, where differences of cumulative products would not.
+// Adds one parent to the table of a noisy-max. The result has a row for each pair of a row of
+// `table` and a row of `rows`, with the latter changing fastest. The child takes the lowest state
+// that any cause draws. Summing the ways in which that happens keeps small probabilities accurate,
+// which subtracting cumulative products would not.
 std::vector<double> AddCause(std::span<const double> table, std::span<const double> rows,
                              size_t width) {
   std::vector<double> result(table.size() / width * rows.size());
@@ -47,7 +48,7 @@ class XdslReader {
     for (const pugi::xml_node node : nodes) {
       draft_.Reset(Id(node));
       draft_.parents = file_.Words(node.child("parents"));
-      SEPSET_RETURN_IF_ERROR(MendParentOrder());
+      SEPSET_RETURN_IF_ERROR(FixParentOrder());
       SEPSET_RETURN_IF_ERROR(
           Is(node, "cpt") ? file_.Numbers(node.child("probabilities"), Id(node), draft_.numbers)
           : Is(node, "noisymax") ? ExpandNoisyMax(node)
@@ -73,8 +74,9 @@ class XdslReader {
     return builder_.AddVariable(Id(node), states);
   }
 
-  // aGrUM writes its tables with the first parent fastest, against the format, and signs the file.
-  absl::Status MendParentOrder() {
+  // aGrUM writes its tables with the first parent changing fastest, contrary to the format. It
+  // names itself and its version in the file, so this can be corrected.
+  absl::Status FixParentOrder() {
     constexpr std::string_view kSignature = "aGrUM ";
     if (draft_.parents.size() < 2 || !writer_.starts_with(kSignature)) return absl::OkStatus();
     std::vector<int> version;
@@ -139,7 +141,8 @@ class XdslReader {
     size_t causes = 0;
     for (const Token& parent : draft_.parents) causes += builder_.Find(parent.text)->states.size();
     SEPSET_ASSIGN_OR_RETURN(const auto parameters, ReadParameters(node, causes + 1, width));
-    // For each of those rows but the leak's, the state of its parent; in order, if left out.
+    // For each row of parameters but the leak's, which state of its parent the row is for. Without
+    // strengths, the rows are in the order of the states.
     const std::vector<Token> strengths = file_.Words(node.child("strengths"));
     if (!strengths.empty() && strengths.size() != causes) {
       return WrongCount("strengths", causes, strengths.size());

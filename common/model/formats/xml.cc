@@ -17,7 +17,7 @@ absl::Status XmlFile::Parse() {
   if (result.status == pugi::status_out_of_memory) throw std::bad_alloc();
   if (result.encoding == pugi::encoding_latin1) {
     for (size_t i = 0; i < text.size(); ++i) {
-      if (!absl::ascii_isascii(text[i])) widened_.push_back(i + widened_.size());
+      if (!absl::ascii_isascii(text[i])) two_byte_offsets_.push_back(i + two_byte_offsets_.size());
     }
   }
   if (result) return absl::OkStatus();
@@ -27,7 +27,7 @@ absl::Status XmlFile::Parse() {
 
 size_t XmlFile::Offset(ptrdiff_t parsed) const {
   return std::max<ptrdiff_t>(parsed, 0) -
-         (std::ranges::lower_bound(widened_, parsed) - widened_.begin());
+         (std::ranges::lower_bound(two_byte_offsets_, parsed) - two_byte_offsets_.begin());
 }
 
 Token XmlFile::Text(pugi::xml_node element) const {

@@ -34,8 +34,9 @@ class XmlFile {
 
   const Source& source_;
   pugi::xml_document document_;
-  // pugixml gives offsets in UTF-8, in which these characters of a Latin-1 source take two bytes.
-  std::vector<ptrdiff_t> widened_;
+  // pugixml converts a Latin-1 source to UTF-8, and gives offsets in that. These are the offsets of
+  // the characters that grew to two bytes, with which Offset converts back.
+  std::vector<ptrdiff_t> two_byte_offsets_;
 };
 
 // Whether the element has this name, in any letter case.

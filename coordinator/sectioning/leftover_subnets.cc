@@ -1,4 +1,4 @@
-#include "coordinator/sectioning/surplus_parts.h"
+#include "coordinator/sectioning/leftover_subnets.h"
 
 #include <map>
 
@@ -17,7 +17,7 @@ bool HoldsText(const fs::path& file, const std::string& text) {
   return ReadText(file, text.size() + 1).value_or("") == text;
 }
 
-// 0 unless the system file is to the letter as `split` writes one.
+// The number of agents in the system file, or 0 unless its text is exactly what `split` writes.
 size_t CountEarlierParts(const fs::path& system_file) {
   absl::StatusOr<Topology> system = ReadSystem(system_file);
   if (!system.ok()) return 0;
@@ -26,8 +26,9 @@ size_t CountEarlierParts(const fs::path& system_file) {
   return HoldsText(system_file, ToYaml(*system)) ? system->agents.size() : 0;
 }
 
-// `split` writes the system file last, so an edit of the numbers alone shows in the time.
-bool IsUntouched(const fs::path& file, const fs::path& system_file) {
+// Comparing the text with what `split` would write misses an edit of the numbers alone. But `split`
+// writes the system file last, so a subnet that is newer than it has been edited.
+bool IsUnedited(const fs::path& file, const fs::path& system_file) {
   std::error_code error;
   if (!fs::is_regular_file(fs::symlink_status(file, error)) ||
       fs::last_write_time(file, error) > fs::last_write_time(system_file, error)) {
@@ -39,7 +40,8 @@ bool IsUntouched(const fs::path& file, const fs::path& system_file) {
 
 }  // namespace
 
-SurplusParts FindSurplusParts(const fs::path& system_file, int parts, const fs::path& network) {
+LeftoverSubnets FindLeftoverSubnets(const fs::path& system_file, int parts,
+                                    const fs::path& network) {
   std::map<int, fs::path> found;
   std::error_code error;
   for (const fs::directory_entry& entry :
@@ -52,13 +54,13 @@ SurplusParts FindSurplusParts(const fs::path& system_file, int parts, const fs::
       found[part] = entry.path();
     }
   }
-  SurplusParts surplus;
+  LeftoverSubnets leftovers;
   const size_t earlier = found.empty() ? 0 : CountEarlierParts(system_file);
   for (const auto& [part, file] : found) {
-    const bool untouched = part < earlier && IsUntouched(file, system_file);
-    (untouched ? surplus.untouched : surplus.others).push_back(file.filename());
+    const bool removable = part < earlier && IsUnedited(file, system_file);
+    (removable ? leftovers.removable : leftovers.kept).push_back(file.filename());
   }
-  return surplus;
+  return leftovers;
 }
 
 }  // namespace sepset
