@@ -104,7 +104,7 @@ class ClusterUpdate {
   absl::Status Apply(const fs::path& system_path, bool new_folder, const Notify& notify) const {
     if (!stopping_.empty()) SEPSET_RETURN_IF_ERROR(CheckModels());
     SEPSET_RETURN_IF_ERROR(Stop());
-    const absl::Status started = Start(system_path, new_folder);
+    absl::Status started = Start(system_path, new_folder);
     if (!started.ok()) {
       if (const absl::Status undone = Undo(); !undone.ok()) {
         notify(
