@@ -83,9 +83,9 @@ def test_values_stand_for_states(kinds, name, column, states):
 @pytest.mark.parametrize(
     ("cases", "message"),
     [
-        (pd.DataFrame({"asked": ["no", "yse"]}, ["p", "q"]), "at index 'q'.*did you mean 'yes'"),
-        (pd.DataFrame({"asked": [0]}), "'asked' has no state '0'"),
-        (pd.DataFrame({"aksed": ["no"]}), "did you mean 'asked'"),
+        (pd.DataFrame({"asked": ["no", "yse"]}, ["p", "q"]), "at index 'q'.*did you mean .yes"),
+        (pd.DataFrame({"asked": [0]}), '"asked" has no state "0"'),
+        (pd.DataFrame({"aksed": ["no"]}), 'did you mean "asked"'),
         (pd.DataFrame([["no", "no"]], columns=["asked", "asked"]), "same variable"),
         (pd.DataFrame({"asked": [[1, 2]]}), "likelihoods"),
         ("cases.csv", "DataFrame"),
@@ -102,6 +102,15 @@ def test_a_state_that_pandas_dropped_is_pointed_out(kinds):
         kinds.run(pd.read_csv(io.StringIO(text)))
     results = kinds.run(pd.read_csv(io.StringIO(text), keep_default_na=False))
     assert list(results["murmur"].idxmax(axis=1)) == ["None", "NA"]
+
+
+def test_a_column_of_many_equal_texts_or_a_view_is_read_alike(kinds):
+    texts = ["yes", "no", None] * 400
+    wanted = kinds.run(pd.DataFrame({"asked": pd.Categorical(texts)})).marginals
+    copies = [text and (text + " ").strip() for text in texts]
+    backwards = pd.DataFrame({"asked": texts[::-1]}, dtype=object)[::-1].reset_index(drop=True)
+    for cases in pd.DataFrame({"asked": copies}, dtype=object), backwards:
+        assert kinds.run(cases).marginals.equals(wanted)
 
 
 def test_frames_without_rows_or_columns(kinds):
