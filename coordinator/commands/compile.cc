@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/base/threads.h"
+#include "common/cli/json.h"
 #include "coordinator/commands/commands.h"
 #include "coordinator/commands/evidence_trouble.h"
 #include "coordinator/commands/system_flags.h"
@@ -11,25 +12,26 @@
 namespace sepset {
 namespace {
 
-struct StandingFlags : CompileFlags {
+struct CompileCommandFlags : CompileFlags {
   double expected_cases = 0;
   bool json = false;
 };
 
-// Only the agents' owner can know how many cases suit them.
-absl::StatusOr<std::string> CompiledJson(const Fleet& fleet, const Compiled& compiled) {
-  std::string json = fmt::format(R"({{"rounds": {})", compiled.rounds);
+// The best size of a batch depends on the agents' private tables, so it is given only when this
+// command has access as their owner.
+absl::StatusOr<std::string> CompiledJsonLine(const Fleet& fleet, const Compiled& compiled) {
+  Json json = {{"rounds", compiled.rounds}};
   if (fleet.owner() != nullptr && !compiled.bare_graphs) {
     SEPSET_ASSIGN_OR_RETURN(const auto agents, DescribeAgents(fleet));
     const BatchSizing sizing =
         ChooseBatchSizing(CaseCost(agents), fleet.in_process(), ThreadLimit::Resolve(0),
                           std::numeric_limits<double>::infinity());
-    json += fmt::format(R"(, "batch_cases": {})", sizing.batch_cases);
+    json["batch_cases"] = sizing.batch_cases;
   }
-  return json + "}\n";
+  return JsonLine(json);
 }
 
-absl::Status Compile(const StandingFlags& flags) {
+absl::Status Compile(const CompileCommandFlags& flags) {
   SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<Fleet> fleet,
                           flags.Attach(/*must_be_current=*/true));
   SEPSET_ASSIGN_OR_RETURN(const RootedTree tree, RootHypertree(fleet->system(), flags.root));
@@ -38,18 +40,18 @@ absl::Status Compile(const StandingFlags& flags) {
   options.expected_cases = flags.expected_cases;
   SEPSET_ASSIGN_OR_RETURN(const Compiled compiled, CompileSystem(*fleet, tree, options));
   EvidenceTrouble trouble;
-  // Until an agent has heard from its neighbours, it lacks even their priors.
+  // Communicate once, since an agent has no correct priors until it has its neighbours' beliefs.
   if (!compiled.bare_graphs) {
     progress.Set("communicating");
     SEPSET_ASSIGN_OR_RETURN(trouble, CommunicateLive(*fleet, tree, /*explain=*/false));
   }
   progress.Clear();
-  // The compilation stands, whatever the evidence.
+  // Trouble with the evidence does not undo the compilation, so it is only a warning.
   if (const absl::Status status = ReportTrouble(trouble); !status.ok()) {
     fmt::print(stderr, "Compiled, but {}.\n", MessageOf(status));
   }
   if (flags.json) {
-    SEPSET_ASSIGN_OR_RETURN(const std::string json, CompiledJson(*fleet, compiled));
+    SEPSET_ASSIGN_OR_RETURN(const std::string json, CompiledJsonLine(*fleet, compiled));
     Print(json);
     return absl::OkStatus();
   }
@@ -63,7 +65,7 @@ absl::Status Compile(const StandingFlags& flags) {
 }  // namespace
 
 Command CompileCommand() {
-  auto flags = std::make_shared<StandingFlags>();
+  auto flags = std::make_shared<CompileCommandFlags>();
   return {
       .name = "compile",
       .summary = "Have running agents verify, triangulate and exchange their first beliefs",
