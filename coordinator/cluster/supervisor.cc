@@ -111,7 +111,7 @@ void SendByte(int socket) { send(socket, "", 1, MSG_NOSIGNAL); }
 [[noreturn]] void RunSupervisor(const Supervisor::Options& options,
                                 std::span<const FileDescriptor> ready, int socket) {
   setsid();
-  prctl(PR_SET_NAME, "sepset-supervisor");
+  prctl(PR_SET_NAME, "sepset-super");
   for (const int number : kFatalSignals) signal(number, SIG_DFL);
   signal(SIGCHLD, SIG_DFL);  // So that an agent's pid stays taken until it is reaped.
 

@@ -150,7 +150,7 @@ void ResultsFormat::AppendCases(const Results& results, size_t first, size_t end
     }
     const std::string error = MessageOf(ImpossibleEvidenceError());
     out +=
-        kind_ == Kind::kJson ? fmt::format("{{\"error\": {}}}\n", JsonString(error)) : error + '\n';
+        kind_ == Kind::kJson ? JsonLine({{"error", error}}) : error + '\n';
   }
 }
 
