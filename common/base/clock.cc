@@ -2,7 +2,8 @@
 
 #include <ctime>
 #include <fstream>
-#include <mutex>
+
+#include "common/base/mutex.h"
 
 namespace sepset {
 namespace {
@@ -19,8 +20,9 @@ class MachineClock : public Clock {
 
   absl::Duration DateOffset() const override {
     // The two clocks cannot be read at once, so the offset is only known to lie between two bounds.
+    // The last offset is kept while it fits them, so that it changes only when the date is set.
     constexpr absl::Duration kTolerance = absl::Microseconds(100);
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const absl::Time before = SteadyNow();
     const absl::Time date = ReadClock(CLOCK_REALTIME);
     const absl::Duration least = date - SteadyNow();
@@ -38,8 +40,8 @@ class MachineClock : public Clock {
   }
 
  private:
-  mutable std::mutex mutex_;
-  mutable absl::Duration offset_;
+  mutable Mutex mutex_;
+  mutable absl::Duration offset_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

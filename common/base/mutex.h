@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <condition_variable>
 #include <mutex>
+#include <shared_mutex>
 
 #include "common/base/clock.h"
 
@@ -37,6 +38,34 @@ class ABSL_SCOPED_LOCKABLE MutexLock {
 
  private:
   Mutex& mutex_;
+};
+
+// Held either by one WriterLock or by any number of ReaderLocks.
+class ABSL_LOCKABLE SharedMutex {
+ private:
+  friend class ReaderLock;
+  friend class WriterLock;
+
+  std::shared_mutex mutex_;
+};
+
+class ABSL_SCOPED_LOCKABLE ReaderLock {
+ public:
+  explicit ReaderLock(SharedMutex& mutex) ABSL_SHARED_LOCK_FUNCTION(mutex) : lock_(mutex.mutex_) {}
+  ~ReaderLock() ABSL_UNLOCK_FUNCTION() {}
+
+ private:
+  const std::shared_lock<std::shared_mutex> lock_;
+};
+
+class ABSL_SCOPED_LOCKABLE WriterLock {
+ public:
+  explicit WriterLock(SharedMutex& mutex) ABSL_EXCLUSIVE_LOCK_FUNCTION(mutex)
+      : lock_(mutex.mutex_) {}
+  ~WriterLock() ABSL_UNLOCK_FUNCTION() {}
+
+ private:
+  const std::lock_guard<std::shared_mutex> lock_;
 };
 
 // A wait may end without a notification, so callers loop on their condition.
