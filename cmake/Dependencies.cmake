@@ -13,9 +13,8 @@ find_package(Protobuf REQUIRED)
 
 # gRPC's own entry has a bare -lre2, without the parts of Abseil that RE2's archive needs.
 pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++ re2)
-find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 add_library(sepset::grpc INTERFACE IMPORTED)
-target_link_libraries(sepset::grpc INTERFACE ${GRPC_REFLECTION} PkgConfig::GRPC)
+target_link_libraries(sepset::grpc INTERFACE PkgConfig::GRPC)
 # A sanitizer's suppressions tell libraries apart by their files.
 if(SEPSET_STATIC_RPC AND NOT SEPSET_SANITIZE)
   include(${CMAKE_CURRENT_LIST_DIR}/StaticRpc.cmake)

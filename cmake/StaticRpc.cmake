@@ -23,7 +23,7 @@ endforeach()
 
 # The archives call each other in both directions, so the linker searches them as a group.
 set(group "")
-foreach(library IN LISTS GRPC_REFLECTION GRPC_LINK_LIBRARIES Protobuf_LIBRARY)
+foreach(library IN LISTS GRPC_LINK_LIBRARIES Protobuf_LIBRARY)
   if(library MATCHES "/lib(grpc|gpr|upb|utf8_|address_sorting|re2|absl_|protobuf)[^/]*$")
     sepset_archive_of(${library} library)
   elseif(NOT IS_ABSOLUTE ${library})

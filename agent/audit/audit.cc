@@ -18,8 +18,8 @@ struct Topic {
   std::string_view file;
   std::string_view description;
   size_t capacity;
-  size_t largest_message;  // A larger one is abridged,
-  int list_limit;          // to this many items a list, or fewer.
+  size_t largest_message;  // In bytes. A larger message is abridged.
+  int list_limit;          // The most items that an abridged message keeps of each list.
 };
 
 enum TopicIndex { kCompiling, kBeliefs, kRoutine, kErrors };
@@ -78,9 +78,10 @@ void SetMessage(const Message& message, const Topic& topic, v1::AuditEntry& entr
 
 absl::StatusOr<std::unique_ptr<Audit>> Audit::Open(const std::filesystem::path& folder) {
   auto audit = std::make_unique<Audit>();
+  const MutexLock lock(audit->mutex_);
   for (const Topic& topic : kTopics) {
     SEPSET_ASSIGN_OR_RETURN(RingFile ring, RingFile::Open(folder / topic.file, topic.capacity));
-    audit->parts_.push_back({std::move(ring)});
+    audit->files_.push_back({std::move(ring)});
   }
   return audit;
 }
@@ -91,9 +92,9 @@ absl::Status Audit::Record(std::string_view neighbour, const Message& message,
   entry.set_type(message.GetDescriptor()->name());
   const TopicIndex topic = TopicOf(message);
   SetMessage(message, kTopics[topic], entry);
-  if (layout == nullptr || !NeedsLayout(message)) return Append(parts_[topic], neighbour, entry);
+  if (layout == nullptr || !NeedsLayout(message)) return Append(topic, neighbour, entry);
   if (!entry.abridged().empty()) NoteListedEntries(message, kTopics[topic].list_limit, entry);
-  return Append(parts_[topic], neighbour, entry, layout);
+  return Append(topic, neighbour, entry, layout);
 }
 
 absl::Status Audit::RecordError(std::string_view neighbour, std::string_view method,
@@ -101,28 +102,29 @@ absl::Status Audit::RecordError(std::string_view neighbour, std::string_view met
   v1::AuditEntry entry;
   entry.set_type(fmt::format("{}Response", method));
   entry.set_error(error.ToString().substr(0, kLongestError));
-  return Append(parts_[kErrors], neighbour, entry);
+  return Append(kErrors, neighbour, entry);
 }
 
-absl::Status Audit::Append(Part& part, std::string_view neighbour, v1::AuditEntry& entry,
+absl::Status Audit::Append(int topic, std::string_view neighbour, v1::AuditEntry& entry,
                            const Layout& layout) {
   entry.set_neighbour(std::string(neighbour));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
+  TopicFile& file = files_[topic];
   *entry.mutable_at() = ToTimestamp(absl::Now());
   entry.set_missed(missed_);
   if (layout != nullptr) {
-    const auto known = part.layout_ids.find(layout);
-    if (known != part.layout_ids.end()) entry.set_layout_id(known->second);
-    const bool in_this_file = entry.layout_id() != 0 && part.ring.Fits(entry.ByteSizeLong());
-    if (!in_this_file && layout->ByteSizeLong() <= kLargestLayout) {
+    const auto known = file.layout_ids.find(layout);
+    if (known != file.layout_ids.end()) entry.set_layout_id(known->second);
+    const bool in_this_segment = entry.layout_id() != 0 && file.ring.Fits(entry.ByteSizeLong());
+    if (!in_this_segment && layout->ByteSizeLong() <= kLargestLayout) {
       entry.set_layout_id(absl::Uniform<uint64_t>(absl::BitGen()) | 1);
       *entry.mutable_layout() = *layout;
     }
   }
   const std::string bytes = entry.SerializeAsString();
-  if (!part.ring.Fits(bytes.size())) part.layout_ids.clear();
-  absl::Status status = part.ring.Append(bytes);
-  if (status.ok() && entry.has_layout()) part.layout_ids[layout] = entry.layout_id();
+  if (!file.ring.Fits(bytes.size())) file.layout_ids.clear();
+  absl::Status status = file.ring.Append(bytes);
+  if (status.ok() && entry.has_layout()) file.layout_ids[layout] = entry.layout_id();
   missed_ = status.ok() ? 0 : missed_ + 1;
   return status;
 }

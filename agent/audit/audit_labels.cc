@@ -16,7 +16,8 @@ namespace {
 
 using google::protobuf::Message;
 
-// Of one list. A prior may be recorded with a hundred thousand numbers.
+// The most numbers of one list that get labels. A prior may be recorded with a hundred thousand
+// numbers.
 constexpr int kMaxLabelled = 4096;
 // Far more than any table on a link has. A layout that claims more is damaged.
 constexpr uint64_t kMaxTableEntries = uint64_t{1} << 32;
@@ -42,7 +43,7 @@ void ForEachPart(const Message& message, const std::string& prefix,
   }
 }
 
-// The places of the first `most` bits that are set.
+// The indices of the first `most` bits that are set.
 std::vector<uint64_t> SetBits(std::string_view bits, size_t most) {
   std::vector<uint64_t> places;
   for (size_t byte = 0; byte < bits.size() && places.size() < most; ++byte) {
@@ -54,7 +55,8 @@ std::vector<uint64_t> SetBits(std::string_view bits, size_t most) {
   return places;
 }
 
-// Where each linkage's entries start, and last where they all end. Empty if the layout is damaged.
+// The index in a belief of each linkage's first entry, followed by the number of all the entries.
+// Empty if the layout is damaged.
 std::vector<uint64_t> LinkageStarts(const v1::LinkLayout& layout) {
   const auto exists = [&](uint32_t place) { return place < layout.variables_size(); };
   std::vector<uint64_t> starts = {0};
@@ -91,6 +93,8 @@ class Labeller {
     for (int linkage = 0; linkage < layout_.linkages_size(); ++linkage) {
       tables.push_back(EmptyTable(field, linkage, belief.cases()));
     }
+    // Values come in groups of kBeliefGroup cases. Within a group they go entry by entry, and
+    // within an entry case by case.
     for (int at = 0; at < belief.values_size(); ++at) {
       const uint64_t first_case = at / (listed * kBeliefGroup) * kBeliefGroup;
       const uint64_t width = std::min<uint64_t>(kBeliefGroup, belief.cases() - first_case);
@@ -160,8 +164,9 @@ class Labeller {
                noted != entry_.listed().end()) {
       entries.assign(noted->second.entries().begin(), noted->second.entries().end());
     }
-    if (std::ranges::any_of(entries, [=](uint64_t entry) { return entry >= all; }))
+    if (std::ranges::any_of(entries, [=](uint64_t entry) { return entry >= all; })) {
       return std::nullopt;
+    }
     return entries;
   }
 

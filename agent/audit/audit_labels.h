@@ -35,7 +35,9 @@ struct LabelledTable {
 // Whether a message has numbers that only its link's layout explains.
 bool NeedsLayout(const google::protobuf::Message& message);
 
-// Abridging cuts a belief's support short. This notes in `entry` what the labels need of the rest.
+// Abridging cuts short a belief's support, the bits that say which table entries it lists. This
+// stores the first `count` listed entries in `entry`, so that the values kept can still be
+// labelled.
 void NoteListedEntries(const google::protobuf::Message& whole, int count, v1::AuditEntry& entry);
 
 // `message` is the entry's. A list that does not fit the layout is left out.

@@ -89,7 +89,7 @@ absl::StatusOr<RingFile> RingFile::Open(const fs::path& stem, size_t capacity) {
   RingFile ring;
   ring.stem_ = stem;
   ring.segment_capacity_ = capacity / kSegments;
-  // Entries written behind a damaged one could not be found.
+  // Reading a segment stops at a damaged entry, so after one, writing goes on in a new segment.
   SEPSET_RETURN_IF_ERROR(ring.StartSegment(contents.damaged ? last + 1 : last));
   if (!contents.damaged) ring.size_ = size;
   return ring;
@@ -117,7 +117,7 @@ absl::Status RingFile::Append(std::string_view entry) {
     return absl::OkStatus();
   }
   const absl::Status failure = FileError("write", SegmentPath(stem_, segment_));
-  // Part of the entry may be there.
+  // Removes any part of the entry that was written. Failing that, the next entry starts a segment.
   if (ftruncate(file_.get(), size_) != 0) size_ = segment_capacity_;
   return failure;
 }

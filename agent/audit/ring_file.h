@@ -10,10 +10,10 @@
 
 namespace sepset {
 
-// The files STEM.0, STEM.1, ..., of which the latest four are kept. An entry is its length and its
-// CRC-32, each in four little-endian bytes, and then its own bytes. It is written at once and never
-// flushed, so it survives the death of the process but perhaps not a power cut. For one thread at a
-// time, though other processes may read.
+// Its segments are the files STEM.0, STEM.1, ..., of which the latest four are kept. An entry is
+// its length and its CRC-32, each in four little-endian bytes, and then its own bytes. It is
+// written at once and never flushed, so it survives the death of the process but perhaps not a
+// power cut. For one thread at a time, though other processes may read.
 class RingFile {
  public:
   struct Contents {
@@ -24,11 +24,12 @@ class RingFile {
 
   static absl::StatusOr<Contents> Read(const std::filesystem::path& stem);
 
-  // Goes on from what is there. Holds `capacity` bytes at most, if no entry exceeds a quarter of
-  // it.
+  // Appends to the existing files, if any. Holds `capacity` bytes at most, if no entry exceeds a
+  // quarter of it.
   static absl::StatusOr<RingFile> Open(const std::filesystem::path& stem, size_t capacity);
 
-  // Whether an entry of this size would go into the same file as the last, and be dropped with it.
+  // Whether an entry of this size would go into the same segment as the last, and be dropped with
+  // it.
   bool Fits(size_t entry_bytes) const;
   // `entry` must not be empty.
   absl::Status Append(std::string_view entry);

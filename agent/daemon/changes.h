@@ -1,58 +1,60 @@
 // Lets threads wait for the agent to change.
 #pragma once
 
-#include <chrono>
-#include <condition_variable>
 #include <cstdint>
-#include <mutex>
+
+#include "common/base/mutex.h"
 
 namespace sepset {
 
-// Thread-safe. Read count() before looking at the agent, and no change is missed.
+// Counts changes. To miss none, read count() before looking at the agent, and pass that to Wait.
+// Thread-safe.
 class Changes {
  public:
   void Notify() {
-    Update([this] { ++count_; });
+    {
+      const MutexLock lock(mutex_);
+      ++count_;
+    }
+    changed_.NotifyAll();
   }
   // Ends every wait, now and until Reopen.
   void Close() {
-    Update([this] { closed_ = true; });
+    const MutexLock lock(mutex_);
+    closed_ = true;
+    changed_.NotifyAll();
   }
   void Reopen() {
-    Update([this] { closed_ = false; });
+    const MutexLock lock(mutex_);
+    closed_ = false;
   }
 
   uint64_t count() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return count_;
   }
   bool closed() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return closed_;
   }
 
-  // Waits for the count to pass `seen`, or for Close. False if the time ran out first.
-  bool Wait(uint64_t seen, std::chrono::milliseconds timeout) const {
-    std::unique_lock lock(mutex_);
-    return changed_.wait_for(lock, timeout, [&] { return closed_ || count_ > seen; });
+  // Waits for the count to pass `seen`, or for Close. False if the steady time `deadline` came
+  // first.
+  bool Wait(uint64_t seen, absl::Time deadline) const {
+    const MutexLock lock(mutex_);
+    while (!closed_ && count_ <= seen) {
+      if (!changed_.WaitUntil(mutex_, deadline)) return false;
+    }
+    return true;
   }
-  // Waits for Close alone.
-  void Sleep(std::chrono::milliseconds timeout) const { Wait(UINT64_MAX, timeout); }
+  // Ends early on Close, but not on a change.
+  void Sleep(absl::Duration duration) const { Wait(UINT64_MAX, SteadyNow() + duration); }
 
  private:
-  template <typename Change>
-  void Update(Change change) {
-    {
-      const std::lock_guard lock(mutex_);
-      change();
-    }
-    changed_.notify_all();
-  }
-
-  mutable std::mutex mutex_;
-  mutable std::condition_variable changed_;
-  uint64_t count_ = 0;
-  bool closed_ = false;
+  mutable Mutex mutex_;
+  mutable CondVar changed_;
+  uint64_t count_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace sepset

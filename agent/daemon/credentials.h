@@ -16,7 +16,7 @@ struct Credentials {
   Endpoints neighbours;
   std::vector<GrpcServer::Pin> public_pins;
   std::vector<GrpcServer::Pin> owner_pins;
-  // One for each other party that has no certificate that is valid now, and so is cut off.
+  // One for each other party that has no certificate that is valid now, and so cannot connect.
   std::vector<std::string> warnings;
 };
 

@@ -4,24 +4,24 @@
 
 #include <utility>
 
-#include "common/rpc/wait.h"
-
 namespace sepset {
 
 template <typename Function>
 absl::Status CurrentAgent::WithAgent(absl::Time deadline, FeedRelay* feed, Function call) {
   {
-    std::unique_lock lock(mutex_);
-    if (!WaitUntil(changed_, lock, deadline, [this] { return !held_; })) {
-      return absl::DeadlineExceededError("an agent is reloading its config; try again");
+    const MutexLock lock(mutex_);
+    while (held_) {
+      if (!changed_.WaitUntil(mutex_, deadline)) {
+        return absl::DeadlineExceededError("an agent is reloading its config; try again");
+      }
     }
     if (feed != nullptr) feeds_.insert(feed);
     ++calls_;
   }
   const absl::Cleanup leave = [&] {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     feeds_.erase(feed);
-    if (--calls_ == 0 && held_) changed_.notify_all();
+    if (--calls_ == 0 && held_) changed_.NotifyAll();
   };
   return call();
 }
@@ -40,10 +40,13 @@ CurrentAgent::CurrentAgent(std::unique_ptr<Agent> agent) {
 }
 
 bool CurrentAgent::HoldCalls(absl::Time deadline) {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   held_ = true;
   for (FeedRelay* feed : feeds_) feed->Interrupt();
-  return WaitUntil(changed_, lock, deadline, [this] { return calls_ == 0; });
+  while (calls_ > 0) {
+    if (!changed_.WaitUntil(mutex_, deadline)) return false;
+  }
+  return true;
 }
 
 void CurrentAgent::Replace(std::unique_ptr<Agent> agent) {
@@ -53,9 +56,9 @@ void CurrentAgent::Replace(std::unique_ptr<Agent> agent) {
 }
 
 void CurrentAgent::ReleaseCalls() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   held_ = false;
-  changed_.notify_all();
+  changed_.NotifyAll();
 }
 
 absl::Status CurrentAgent::ServeFeed(const CallContext& context, ServerStream& stream) {

@@ -1,13 +1,12 @@
 // Passes calls to the agent in use, and holds them back while that is replaced.
 #pragma once
 
-#include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <set>
 
 #include "agent/agent.h"
 #include "agent/daemon/feed_relay.h"
+#include "common/base/mutex.h"
 #include "common/rpc/router.h"
 
 namespace sepset {
@@ -17,7 +16,7 @@ class CurrentAgent {
  public:
   explicit CurrentAgent(std::unique_ptr<Agent> agent);
 
-  // The agent's routes. They outlast a replacement, and so does their memory of repeated calls.
+  // The agent's routes. They stay valid when the agent is replaced, and keep their call history.
   const Router& routes() const { return routes_; }
   Agent& agent() const { return *agent_; }
 
@@ -29,7 +28,8 @@ class CurrentAgent {
   void ReleaseCalls();
 
  private:
-  // Runs `call` once calls are not held. `feed` is interrupted when they next are, and may be null.
+  // Waits until calls are not held, then runs `call`. If `feed` is not null, HoldCalls interrupts
+  // it for as long as `call` runs.
   template <typename Function>
   absl::Status WithAgent(absl::Time deadline, FeedRelay* feed, Function call);
   absl::Status ServeFeed(const CallContext& context, ServerStream& stream);
@@ -39,11 +39,11 @@ class CurrentAgent {
   std::unique_ptr<Agent> agent_;
   Router agent_routes_;
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool held_ = false;
-  int calls_ = 0;
-  std::set<FeedRelay*> feeds_;
+  Mutex mutex_;
+  CondVar changed_;
+  bool held_ ABSL_GUARDED_BY(mutex_) = false;
+  int calls_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::set<FeedRelay*> feeds_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sepset

@@ -4,9 +4,7 @@
 
 #include <fstream>
 #include <future>
-#include <mutex>
 #include <optional>
-#include <shared_mutex>
 
 #include "agent/agent.h"
 #include "agent/base/memory_store.h"
@@ -19,6 +17,7 @@
 #include "agent/daemon/workers.h"
 #include "agent/sqlite/sqlite_store.h"
 #include "common/base/clock.h"
+#include "common/base/mutex.h"
 #include "common/base/threads.h"
 #include "common/model/read_model.h"
 
@@ -29,10 +28,11 @@ using Role = Caller::Role;
 
 // Lets a call that is nearly done, such as an observation being flushed, send its answer.
 constexpr absl::Duration kShutdownGrace = absl::Milliseconds(200);
-// Before an agent is replaced, its calls get this long to finish. Those that wait for a neighbour
-// are then ended, and one that outlasts the second limit has the reload refused.
+// Before an agent is replaced, its calls get this long to finish. Those that are still waiting for
+// a neighbour are then cancelled.
 constexpr absl::Duration kReloadGrace = absl::Seconds(2);
-constexpr absl::Duration kReloadPatience = absl::Seconds(30);
+// If a call is still running after this much longer, the reload is refused.
+constexpr absl::Duration kReloadTimeout = absl::Seconds(30);
 
 // Changes with the model's file, and with every setting that an Agent is made from. A reload that
 // leaves it alone keeps the Agent, and so disturbs no compilation, batch or answer.
@@ -61,7 +61,7 @@ absl::StatusOr<Model> ReadModelFor(const AgentConfig& config) {
 }
 
 // For the log, in place of an error that may quote the config or the model.
-absl::Status ReferToCheck(std::string_view fault) {
+absl::Status ErrorWithoutDetails(std::string_view fault) {
   return InvalidArgument("{}; `sepset-agent check` gives the cause", fault);
 }
 
@@ -73,14 +73,14 @@ class GrpcDaemon : public Daemon {
     BeginStopping();
     for (const std::future<void>& listener : stopping_listeners_) listener.wait();
     if (workers_) workers_->AwaitStop(absl::InfiniteFuture());
-    metrics_.reset();  // A scrape calls the agent.
+    metrics_.reset();  // Before the agent is destroyed, since a scrape calls it.
   }
 
   absl::Status Load() {
     SEPSET_ASSIGN_OR_RETURN(credentials_, LoadCredentials(config_));
-    WarnOfCutOffParties();
+    LogCertificateWarnings();
     LimitThreads(config_);
-    agent_inputs_ = DigestOfAgentInputs(config_);
+    agent_digest_ = DigestOfAgentInputs(config_);
     SEPSET_ASSIGN_OR_RETURN(Model model, ReadModelFor(config_));
     if (config_.state) {
       SEPSET_ASSIGN_OR_RETURN(store_, OpenSqliteStore(*config_.state));
@@ -107,13 +107,13 @@ class GrpcDaemon : public Daemon {
 
   void Reload(const absl::StatusOr<AgentConfig>& config) override {
     const absl::Status status =
-        config.ok() ? TryReload(*config) : ReferToCheck("the config cannot be read");
+        config.ok() ? TryReload(*config) : ErrorWithoutDetails("the config cannot be read");
     if (status.ok()) return log_.Write(Log::Level::kInfo, "reloaded");
     log_.Write(Log::Level::kError, "reload refused", {{"cause", MessageOf(status)}});
   }
 
-  void Stop(absl::Duration patience) override {
-    const absl::Time deadline = SteadyNow() + patience;
+  void Stop(absl::Duration timeout) override {
+    const absl::Time deadline = SteadyNow() + timeout;
     BeginStopping();
     bool idle = workers_->AwaitStop(deadline);
     for (const std::future<void>& listener : stopping_listeners_) {
@@ -126,18 +126,19 @@ class GrpcDaemon : public Daemon {
   }
 
  private:
-  // The error is for the log.
+  // The error goes into the log, so it must not quote the config or the model.
   absl::Status TryReload(const AgentConfig& config) {
     if (config.name != config_.name || config.state != config_.state) {
       return FailedPrecondition("\"{}\" can be changed only by a restart",
                                 config.name != config_.name ? "name" : "state");
     }
     SEPSET_ASSIGN_OR_RETURN(Credentials credentials, LoadCredentials(config));
-    const size_t agent_inputs = DigestOfAgentInputs(config);
+    const size_t agent_digest = DigestOfAgentInputs(config);
     std::optional<Model> model;
-    if (agent_inputs != agent_inputs_) {
+    if (agent_digest != agent_digest_) {
       absl::StatusOr<Model> read = ReadModelFor(config);
-      if (!read.ok()) return ReferToCheck("the model cannot be read, or does not fit the config");
+      if (!read.ok())
+        return ErrorWithoutDetails("the model cannot be read, or does not fit the config");
       model = *std::move(read);
     }
 
@@ -152,13 +153,14 @@ class GrpcDaemon : public Daemon {
     }
     config_ = config;
     credentials_ = std::move(credentials);
-    agent_inputs_ = agent_inputs;
+    agent_digest_ = agent_digest;
     log_.Configure(config_.log);
-    WarnOfCutOffParties();
+    LogCertificateWarnings();
     return absl::OkStatus();
   }
 
-  // Puts the addresses and certificates to use. Touches only what they change.
+  // Applies the addresses and certificates. Listeners and connections that they do not affect stay
+  // as they are.
   absl::Status Connect(const AgentConfig& config, const Credentials& credentials) {
     SEPSET_RETURN_IF_ERROR(ServeMetrics(config.metrics));
     SEPSET_RETURN_IF_ERROR(listeners_.Apply(config, credentials));
@@ -170,7 +172,7 @@ class GrpcDaemon : public Daemon {
     current_->HoldCalls(SteadyNow() + kReloadGrace);
     workers_->RequestStop();
     peers_->Shutdown();
-    const bool idle = current_->HoldCalls(SteadyNow() + kReloadPatience);
+    const bool idle = current_->HoldCalls(SteadyNow() + kReloadTimeout);
     workers_->AwaitStop(absl::InfiniteFuture());
     absl::Status status = idle ? SwapAgent(config, std::move(model))
                                : Unavailable("the agent is busy with a long call; reload again");
@@ -194,19 +196,19 @@ class GrpcDaemon : public Daemon {
     return ResourceExhausted("there is not enough memory to reload; restart the agent instead");
   }
 
-  // With the transport shut down, that is all that publishing can do.
+  // Publish stores the beliefs received. It sends nothing here, since the transport is shut down.
   void StoreBeliefs() { current_->agent().Publish(absl::InfiniteFuture()).IgnoreError(); }
 
   std::unique_ptr<Workers> NewWorkers(const AgentConfig& config) {
     return std::make_unique<Workers>(config, &log_,
-                                     std::bind_front(&GrpcDaemon::NoteMaintenance, this));
+                                     std::bind_front(&GrpcDaemon::RecordMaintenanceResult, this));
   }
 
   absl::StatusOr<std::unique_ptr<Agent>> NewAgent(const AgentConfig& config, Model model,
                                                   Workers& workers) {
     const auto on_sent = [this](std::string_view neighbour, const Message& message,
                                 const Audit::Layout& layout) {
-      const std::shared_lock lock(reporter_mutex_);
+      const ReaderLock lock(reporter_mutex_);
       reporter_->OnSent(neighbour, message, layout);
     };
     const auto on_change = [this, &workers] {
@@ -237,7 +239,7 @@ class GrpcDaemon : public Daemon {
     routes_.AddUnary<v1::GetHealthRequest, v1::GetHealthResponse>(
         [this](const CallContext&, const v1::GetHealthRequest&, v1::GetHealthResponse* health) {
           *health->mutable_status() = Status();
-          const std::lock_guard lock(mutex_);
+          const MutexLock lock(mutex_);
           health->set_maintenance_failure(maintenance_failure_);
           return absl::OkStatus();
         });
@@ -262,27 +264,28 @@ class GrpcDaemon : public Daemon {
     return absl::OkStatus();
   }
 
-  // The old metrics end outside the lock, since that waits for a scrape.
+  // The old metrics are destroyed after the lock is released, since their destructor waits for any
+  // scrape that is under way.
   void UseMetrics(std::unique_ptr<Metrics> metrics) {
-    const std::lock_guard lock(reporter_mutex_);
+    const WriterLock lock(reporter_mutex_);
     reporter_.emplace(&log_, audit_.get(), metrics.get());
     metrics_.swap(metrics);
   }
 
   void OnFinished(const GrpcServer::FinishedCall& call) {
-    const std::shared_lock lock(reporter_mutex_);
+    const ReaderLock lock(reporter_mutex_);
     reporter_->OnFinished(call);
   }
 
-  void WarnOfCutOffParties() const {
+  void LogCertificateWarnings() const {
     for (const std::string& warning : credentials_.warnings) {
       log_.Write(Log::Level::kWarning, "a party cannot connect", {{"cause", warning}});
     }
   }
 
   // A failure that lasts is logged once.
-  void NoteMaintenance(const std::string& failure) {
-    const std::lock_guard lock(mutex_);
+  void RecordMaintenanceResult(const std::string& failure) {
+    const MutexLock lock(mutex_);
     if (std::exchange(maintenance_failure_, failure) == failure) return;
     log_.Write(failure.empty() ? Log::Level::kInfo : Log::Level::kWarning,
                failure.empty() ? "recovered" : "will try again", {{"error", failure}});
@@ -298,7 +301,7 @@ class GrpcDaemon : public Daemon {
 
   AgentConfig config_;
   Credentials credentials_;
-  size_t agent_inputs_ = 0;
+  size_t agent_digest_ = 0;
   Log log_;
   std::optional<ThreadLimit> thread_limit_;
   Changes changes_;  // Wakes the watches.
@@ -306,8 +309,8 @@ class GrpcDaemon : public Daemon {
   std::unique_ptr<Audit> audit_;
   std::string metrics_address_;
   std::unique_ptr<Metrics> metrics_;
-  std::shared_mutex reporter_mutex_;
-  std::optional<Reporter> reporter_;
+  SharedMutex reporter_mutex_;
+  std::optional<Reporter> reporter_ ABSL_GUARDED_BY(reporter_mutex_);
   std::unique_ptr<GrpcTransport> peers_;
   std::unique_ptr<Workers> workers_;
   std::optional<CurrentAgent> current_;
@@ -315,8 +318,8 @@ class GrpcDaemon : public Daemon {
   Listeners listeners_{&routes_, &log_, std::bind_front(&GrpcDaemon::OnFinished, this)};
   std::vector<std::future<void>> stopping_listeners_;
 
-  std::mutex mutex_;
-  std::string maintenance_failure_;
+  Mutex mutex_;
+  std::string maintenance_failure_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

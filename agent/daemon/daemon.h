@@ -12,22 +12,24 @@ namespace sepset {
 // For one thread.
 class Daemon {
  public:
-  // Reads the certificates, the model and the store. The process may end at any point in this.
+  // Reads the certificates, the model and the store. It is safe for the process to be killed
+  // meanwhile.
   static absl::StatusOr<std::unique_ptr<Daemon>> Create(const AgentConfig& config);
-  // Stops, however long that takes.
+  // Stops the daemon, and waits for any computation to end.
   virtual ~Daemon() = default;
 
   // Returns once every listener is up.
   virtual absl::Status Start() = 0;
 
-  // Takes up `config`, as just read, and the files that it names. If any of that is bad, it logs
-  // the refusal and goes on as it was. Evidence, the compilation and open streams are kept.
+  // Applies `config`, the result of reading the file again, and the files that it names. If any of
+  // that is bad, it logs the refusal and goes on as it was. Evidence, the compilation and open
+  // streams are kept.
   virtual void Reload(const absl::StatusOr<AgentConfig>& config) = 0;
 
-  // Stops listening, ends the calls in flight, and stores the beliefs heard. Gives up on a
-  // computation that outlasts `patience`; nothing acknowledged is lost if the process exits all the
+  // Stops listening, ends the calls in flight, and stores the beliefs received. Gives up on a
+  // computation that outlasts `timeout`; nothing acknowledged is lost if the process exits all the
   // same.
-  virtual void Stop(absl::Duration patience) = 0;
+  virtual void Stop(absl::Duration timeout) = 0;
 };
 
 }  // namespace sepset

@@ -13,12 +13,13 @@ class EvidenceLog {
  public:
   explicit EvidenceLog(const Log* log) : log_(log) {}
 
-  void Note(const v1::GetStatusResponse& status);
+  // Logs what has changed since the last status.
+  void Update(const v1::GetStatusResponse& status);
 
  private:
   const Log* log_;
   bool impossible_ = false;
-  std::string ignoring_;
+  std::string agents_ignoring_evidence_;
 };
 
 }  // namespace sepset

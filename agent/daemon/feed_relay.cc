@@ -9,21 +9,22 @@ FeedRelay::FeedRelay(ServerStream* client)
 
 FeedRelay::~FeedRelay() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     closing_ = true;
   }
-  changed_.notify_all();
+  changed_.NotifyAll();
   thread_.join();
 }
 
-// Never reads ahead, so that a handler that fails can end the call without a further request.
+// Reads from the client only when the handler asks. A read made in advance would keep the call open
+// after the handler had failed, until the client sent another request.
 bool FeedRelay::Read(Message* request) {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (state_ == State::kIdle) {
     state_ = State::kReading;
-    changed_.notify_all();
+    changed_.NotifyAll();
   }
-  changed_.wait(lock, [&] { return interrupted_ || state_ != State::kReading; });
+  while (!interrupted_ && state_ == State::kReading) changed_.Wait(mutex_);
   ended_early_ = interrupted_;
   if (interrupted_ || state_ == State::kEnded) return false;
   static_cast<v1::FeedRequest*>(request)->Swap(&request_);
@@ -39,28 +40,30 @@ bool FeedRelay::Write(const Message& response) {
 }
 
 void FeedRelay::Interrupt() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   interrupted_ = true;
-  changed_.notify_all();
+  changed_.NotifyAll();
 }
 
 bool FeedRelay::Resume() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   stored_earlier_ = stored_;
   interrupted_ = false;
   return std::exchange(ended_early_, false);
 }
 
 void FeedRelay::ReadFromClient() {
-  std::unique_lock lock(mutex_);
+  v1::FeedRequest request;
+  const MutexLock lock(mutex_);
   while (true) {
-    changed_.wait(lock, [&] { return closing_ || state_ == State::kReading; });
+    while (!closing_ && state_ != State::kReading) changed_.Wait(mutex_);
     if (closing_) return;
-    lock.unlock();
-    const bool read = client_->Read(&request_);
-    lock.lock();
+    mutex_.Unlock();
+    const bool read = client_->Read(&request);
+    mutex_.Lock();
+    request_.Swap(&request);
     state_ = read ? State::kReady : State::kEnded;
-    changed_.notify_all();
+    changed_.NotifyAll();
   }
 }
 

@@ -1,11 +1,10 @@
 // Carries an open Owner.Feed over from one agent to its replacement.
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
-#include <mutex>
 #include <thread>
 
+#include "common/base/mutex.h"
 #include "common/rpc/router.h"
 #include "sepset/v1/owner.pb.h"
 
@@ -40,13 +39,13 @@ class FeedRelay : public ServerStream {
   uint64_t stored_ = 0;
   uint64_t stored_earlier_ = 0;
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  State state_ = State::kIdle;
-  v1::FeedRequest request_;  // The thread's while the state is kReading.
-  bool interrupted_ = false;
-  bool ended_early_ = false;
-  bool closing_ = false;
+  Mutex mutex_;
+  CondVar changed_;
+  State state_ ABSL_GUARDED_BY(mutex_) = State::kIdle;
+  v1::FeedRequest request_ ABSL_GUARDED_BY(mutex_);  // Read, and not yet given to a handler.
+  bool interrupted_ ABSL_GUARDED_BY(mutex_) = false;
+  bool ended_early_ ABSL_GUARDED_BY(mutex_) = false;
+  bool closing_ ABSL_GUARDED_BY(mutex_) = false;
   std::thread thread_;
 };
 

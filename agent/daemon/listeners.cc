@@ -5,7 +5,8 @@
 namespace sepset {
 namespace {
 
-// A neighbour may publish, maintain and take part in a communication at once, and repeat a call.
+// A neighbour may have three calls open at once, from Publish, Maintain and a communication, and
+// may be repeating one of them.
 constexpr int kCallsPerNeighbour = 4;
 
 // The owner's socket comes last, so that an agent that answers its owner is up for everyone. An
@@ -53,11 +54,11 @@ absl::Status Listeners::Apply(const AgentConfig& config, const Credentials& cred
     SEPSET_RETURN_IF_ERROR(Start(listeners_[i], wanted[i]));
   }
   for (size_t i = 0; i < wanted.size(); ++i) {
-    const auto admit = [&](GrpcServer& server) {
-      return server.Admit(wanted[i].pins, wanted[i].max_concurrent_calls);
+    const auto reconfigure = [&](GrpcServer& server) {
+      return server.Reconfigure(wanted[i].pins, wanted[i].max_concurrent_calls);
     };
-    if (listeners_[i].server) SEPSET_RETURN_IF_ERROR(admit(*listeners_[i].server));
-    for (const auto& server : listeners_[i].former) SEPSET_RETURN_IF_ERROR(admit(*server));
+    if (listeners_[i].server) SEPSET_RETURN_IF_ERROR(reconfigure(*listeners_[i].server));
+    for (const auto& server : listeners_[i].former) SEPSET_RETURN_IF_ERROR(reconfigure(*server));
   }
   return absl::OkStatus();
 }

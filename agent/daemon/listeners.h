@@ -26,14 +26,14 @@ class Listeners {
   // caller is no longer pinned. After a failure some may be missing, until the next call.
   absl::Status Apply(const AgentConfig& config, const Credentials& credentials);
 
-  // Shuts them down side by side, so that a busy one leaves no other's socket behind.
+  // Shuts them down in parallel, so that a busy one cannot keep another from removing its socket.
   std::vector<std::future<void>> Shutdown(absl::Duration grace);
 
  private:
   struct Listener {
-    GrpcServer::Options options;  // That `server` was started with.
+    GrpcServer::Options options;  // What `server` was started with.
     std::unique_ptr<GrpcServer> server;
-    // On an earlier address or key. They only serve the connections that they have.
+    // Servers that had an earlier address or key. They only finish the calls that they have.
     std::vector<std::unique_ptr<GrpcServer>> former;
   };
 

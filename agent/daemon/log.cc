@@ -1,10 +1,12 @@
 #include "agent/daemon/log.h"
 
+#include <absl/time/clock.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <nlohmann/json.hpp>
+
 #include "common/base/text.h"
-#include "common/cli/json.h"
 
 namespace sepset {
 namespace {
@@ -13,6 +15,35 @@ spdlog::level::level_enum SpdlogLevel(Log::Level level) {
   constexpr spdlog::level::level_enum kLevels[] = {spdlog::level::debug, spdlog::level::info,
                                                    spdlog::level::warn, spdlog::level::err};
   return kLevels[static_cast<int>(level)];
+}
+
+// Bytes that are not UTF-8 become U+FFFD.
+std::string Dump(const nlohmann::ordered_json& json) {
+  return json.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace);
+}
+
+std::string JsonLine(const std::string& agent, Log::Level level, std::string_view event,
+                     Log::Fields fields) {
+  nlohmann::ordered_json line = {
+      {"time", absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::Now(), absl::UTCTimeZone())},
+      {"level", fmt::to_string(spdlog::level::to_string_view(SpdlogLevel(level)))},
+      {"agent", agent},
+      {"event", event}};
+  for (const auto& [key, value] : fields) {
+    if (!value.empty()) line[std::string(key)] = value;
+  }
+  return Dump(line);
+}
+
+// The logger's pattern puts the time, the level and the agent before this.
+std::string TextLine(std::string_view event, Log::Fields fields) {
+  std::string line(event);
+  for (const auto& [key, value] : fields) {
+    if (value.empty()) continue;
+    const bool needs_quotes = value.find_first_of(" \"=") != std::string_view::npos;
+    line += fmt::format(" {}={}", key, Printable(needs_quotes ? Dump(value) : std::string(value)));
+  }
+  return line;
 }
 
 }  // namespace
@@ -24,12 +55,9 @@ Log::Log(const std::string& agent, const AgentConfig::Log& options)
 }
 
 void Log::Configure(const AgentConfig::Log& options) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   json_ = options.format == "json";
-  // An agent's name needs no quoting.
-  logger_->set_pattern(json_ ? R"({"time":"%Y-%m-%dT%T.%eZ","level":"%l","agent":"%n","event":%v})"
-                             : "%Y-%m-%dT%T.%eZ %l %n: %v",
-                       spdlog::pattern_time_type::utc);
+  logger_->set_pattern(json_ ? "%v" : "%Y-%m-%dT%T.%eZ %l %n: %v", spdlog::pattern_time_type::utc);
   logger_->set_level(spdlog::level::from_str(options.level));
 }
 
@@ -37,17 +65,9 @@ bool Log::Wants(Level level) const { return logger_->should_log(SpdlogLevel(leve
 
 void Log::Write(Level level, std::string_view event, Fields fields) const {
   if (!Wants(level)) return;
-  const std::lock_guard lock(mutex_);
-  std::string line = json_ ? JsonString(event) : std::string(event);
-  for (const auto& [key, value] : fields) {
-    if (value.empty()) continue;
-    if (json_) {
-      line += fmt::format(",\"{}\":{}", key, JsonString(value));
-    } else {
-      const bool plain = value.find_first_of(" \"=") == std::string_view::npos;
-      line += fmt::format(" {}={}", key, Printable(plain ? std::string(value) : JsonString(value)));
-    }
-  }
+  const MutexLock lock(mutex_);
+  const std::string line =
+      json_ ? JsonLine(logger_->name(), level, event, fields) : TextLine(event, fields);
   logger_->log(SpdlogLevel(level), spdlog::string_view_t(line));
 }
 

@@ -3,11 +3,11 @@
 
 #include <initializer_list>
 #include <memory>
-#include <mutex>
 #include <string_view>
 #include <utility>
 
 #include "agent/config/config.h"
+#include "common/base/mutex.h"
 
 namespace spdlog {
 class logger;
@@ -26,12 +26,13 @@ class Log {
   void Configure(const AgentConfig::Log& options);
 
   bool Wants(Level level) const;
+  // A field whose value is empty is left out.
   void Write(Level level, std::string_view event, Fields fields = {}) const;
 
  private:
   std::shared_ptr<spdlog::logger> logger_;
-  mutable std::mutex mutex_;  // Keeps `json_` and the logger's pattern in step.
-  bool json_ = false;
+  mutable Mutex mutex_;  // Also keeps the logger's pattern in step with `json_`.
+  bool json_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace sepset

@@ -40,7 +40,7 @@ void Reporter::OnFinished(const GrpcServer::FinishedCall& call) {
                {"error", role == Role::kOwner ? "" : MessageOf(call.status)}});
 }
 
-// Responses to neighbours are recorded at the gate.
+// Records errors, and responses to the coordinator. Responses to neighbours come through OnSent.
 void Reporter::Record(const GrpcServer::FinishedCall& call) {
   const bool neighbour = call.caller.role == Role::kNeighbour;
   if (!call.status.ok()) {
@@ -57,7 +57,7 @@ void Reporter::Record(const GrpcServer::FinishedCall& call) {
 Log::Level Reporter::LevelOf(const GrpcServer::FinishedCall& call) {
   if (call.caller.role == Role::kOwner) return Log::Level::kDebug;
   const std::string key = fmt::format("{} {}", NameOf(call.caller), call.method);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const bool repeated = std::exchange(last_outcomes_[key], call.status) == call.status;
   if (!call.status.ok()) return repeated ? Log::Level::kDebug : Log::Level::kWarning;
   return call.method == "Configure" || call.method == "Build" ? Log::Level::kInfo

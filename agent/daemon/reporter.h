@@ -3,13 +3,13 @@
 
 #include <atomic>
 #include <map>
-#include <mutex>
 #include <string>
 #include <string_view>
 
 #include "agent/audit/audit.h"
 #include "agent/daemon/log.h"
 #include "agent/daemon/metrics.h"
+#include "common/base/mutex.h"
 #include "common/grpc/grpc_server.h"
 
 namespace sepset {
@@ -33,8 +33,9 @@ class Reporter {
   Audit* audit_;
   Metrics* metrics_;
   std::atomic<bool> audit_failing_ = false;
-  std::mutex mutex_;
-  std::map<std::string, absl::Status> last_outcomes_;  // By caller and method.
+  Mutex mutex_;
+  // By caller and method.
+  std::map<std::string, absl::Status> last_outcomes_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sepset

@@ -8,10 +8,11 @@
 namespace sepset {
 namespace {
 
-// How soon a client that has gone gives its thread back.
-constexpr std::chrono::milliseconds kCancellationPoll(500);
+// How often a watch checks whether its client has gone, so as to free its thread.
+constexpr absl::Duration kCancellationPoll = absl::Milliseconds(500);
 
-std::string Gist(v1::WatchResponse response) {
+// For comparing answers, which count as equal if only their times differ.
+std::string SerialiseWithoutTimes(v1::WatchResponse response) {
   if (!response.has_answer()) return response.SerializeAsString();
   v1::QueryResponse& answer = *response.mutable_answer();
   answer.clear_communicated_at();
@@ -36,12 +37,14 @@ absl::Status ServeWatch(const Router& agent, const Changes& changes, const CallC
     // No later change would put a misspelt name right.
     if (absl::IsNotFound(status) || absl::IsInvalidArgument(status)) return status;
     if (!status.ok()) response.set_error(MessageOf(status));
-    if (std::string gist = Gist(response); gist != sent) {
+    if (std::string current = SerialiseWithoutTimes(response); current != sent) {
       if (!stream.Write(response)) return absl::CancelledError();
-      sent = std::move(gist);
+      sent = std::move(current);
     }
-    // Changes that leave the answer alone write nothing, and so would never find the client gone.
-    for (bool changed = false; !changed; changed = changes.Wait(seen, kCancellationPoll)) {
+    // Checked on every turn, since a change that leaves the answer alone causes no write that could
+    // fail.
+    for (bool changed = false; !changed;
+         changed = changes.Wait(seen, SteadyNow() + kCancellationPoll)) {
       if (stream.cancelled() && !changes.closed()) return absl::CancelledError();
     }
   }

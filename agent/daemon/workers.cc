@@ -8,19 +8,19 @@
 namespace sepset {
 namespace {
 
-constexpr std::chrono::seconds kMaintenancePeriod(1);
-constexpr absl::Duration kLongestWait = absl::Hours(1);
+constexpr absl::Duration kMaintenancePeriod = absl::Seconds(1);
 
 // The transport notices a neighbour that is gone, so this only ends a call that is stuck for some
 // other reason. It grows, so that a large belief on a slow link gets through in the end.
 class GrowingTimeout {
  public:
-  // Calls work(deadline). An exception would end the thread, and the work, for good.
+  // Calls work(deadline). An exception becomes a status, since it would end the thread for good.
   template <typename Work>
   absl::Status Run(Work work) try {
     const absl::Time start = SteadyNow();
     absl::Status status = work(start + timeout_);
-    // A communication gives each of its two phases half of the time.
+    // Each of the two phases of a communication gets half of the timeout, so work that took over a
+    // third of it may have run out of time, or come close.
     if (SteadyNow() - start > timeout_ / 3) timeout_ = std::min(timeout_ * 4, absl::Hours(48));
     return status;
   } catch (const std::exception& exception) {
@@ -30,11 +30,6 @@ class GrowingTimeout {
  private:
   absl::Duration timeout_ = absl::Minutes(10);
 };
-
-std::chrono::milliseconds ToWait(absl::Duration duration) {
-  return absl::ToChronoMilliseconds(
-      absl::Ceil(std::clamp(duration, absl::ZeroDuration(), kLongestWait), absl::Milliseconds(1)));
-}
 
 }  // namespace
 
@@ -70,8 +65,11 @@ void Workers::RequestStop() {
 
 bool Workers::AwaitStop(absl::Time deadline) {
   for (const std::future<void>& thread : threads_) {
-    while (thread.wait_for(ToWait(deadline - SteadyNow())) != std::future_status::ready) {
-      if (SteadyNow() >= deadline) return false;
+    if (deadline == absl::InfiniteFuture()) {
+      thread.wait();
+    } else if (thread.wait_for(absl::ToChronoNanoseconds(deadline - SteadyNow())) !=
+               std::future_status::ready) {
+      return false;
     }
   }
   return true;
@@ -80,9 +78,9 @@ bool Workers::AwaitStop(absl::Time deadline) {
 void Workers::PublishUntilStopped(Agent& agent) {
   GrowingTimeout timeout;
   for (uint64_t seen = 0; !changes_.closed();) {
-    if (!changes_.Wait(seen, ToWait(kLongestWait))) continue;
+    changes_.Wait(seen, absl::InfiniteFuture());
     seen = changes_.count();
-    // Maintain tries again, and reports.
+    // If this fails, the next round of maintenance tries again and reports the failure.
     timeout.Run([&](absl::Time deadline) { return agent.Publish(deadline); }).IgnoreError();
   }
 }
@@ -91,7 +89,7 @@ void Workers::MaintainUntilStopped(Agent& agent) {
   GrowingTimeout timeout;
   while (!changes_.closed()) {
     const absl::Status status = timeout.Run([&](absl::Time deadline) {
-      evidence_log_.Note(agent.Status());
+      evidence_log_.Update(agent.Status());
       return agent.Maintain(deadline);
     });
     if (changes_.closed()) return;
@@ -110,7 +108,7 @@ void Workers::SendUntilStopped(Agent& agent, const std::string& neighbour, const
       return absl::OkStatus();
     });
     if (status.ok()) {
-      due.Wait(seen, ToWait(next - SteadyNow()));
+      due.Wait(seen, next);
     } else {
       report_(MessageOf(status));
       due.Sleep(kMaintenancePeriod);

@@ -15,8 +15,9 @@
 
 namespace sepset {
 
-// One thread publishes and another maintains, so that waiting for a dead neighbour holds up no news
-// for the others. In sensor interpretation each neighbour also has a thread that sends to it.
+// One thread calls Agent::Publish after each change, and another calls Agent::Maintain every
+// second, so that retrying a dead neighbour does not delay beliefs for the others. In sensor
+// interpretation each neighbour also has a thread that sends to it.
 class Workers {
  public:
   // `report` is told why each round of maintenance failed, or "" if it did not. `log` must

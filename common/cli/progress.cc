@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -13,8 +12,8 @@
 namespace sepset {
 namespace {
 
-constexpr std::chrono::milliseconds kFirstDraw(400);
-constexpr std::chrono::milliseconds kRedraw(100);
+constexpr absl::Duration kFirstDraw = absl::Milliseconds(400);
+constexpr absl::Duration kRedraw = absl::Milliseconds(100);
 
 }  // namespace
 
@@ -28,41 +27,43 @@ Progress::~Progress() {
   if (!drawer_.joinable()) return;
   Clear();
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     finishing_ = true;
   }
-  finished_.notify_one();
+  finished_.NotifyOne();
   drawer_.join();
 }
 
 void Progress::Set(std::string_view text) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   text_ = text;
 }
 
 void Progress::Clear() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   text_.clear();
   if (visible_) std::fputs("\r\x1b[K", stderr);
   visible_ = false;
 }
 
 void Progress::Draw() {
-  // A thread that holds signals back while it starts agents must not have them land here.
+  // Another thread blocks signals while it starts agents, and they must not be delivered to this
+  // one in the meantime.
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, nullptr);
 
-  const auto start = std::chrono::steady_clock::now();
-  std::unique_lock lock(mutex_);
-  for (auto wait = kFirstDraw; !finished_.wait_for(lock, wait, [&] { return finishing_; });
-       wait = kRedraw) {
+  const absl::Time start = SteadyNow();
+  absl::Time next_draw = start + kFirstDraw;
+  const MutexLock lock(mutex_);
+  while (!finishing_) {
+    if (finished_.WaitUntil(mutex_, next_draw)) continue;
+    next_draw = SteadyNow() + kRedraw;
     if (text_.empty()) continue;
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    const double seconds = absl::ToDoubleSeconds(SteadyNow() - start);
     // Wrapping is off for the line, so that one too long for the terminal can still be cleared.
     std::fputs(
-        fmt::format("\r\x1b[K\x1b[?7l{} ({:.0f} s)\x1b[?7h", Printable(text_), elapsed.count())
-            .c_str(),
+        fmt::format("\r\x1b[K\x1b[?7l{} ({:.0f} s)\x1b[?7h", Printable(text_), seconds).c_str(),
         stderr);
     visible_ = true;
   }

@@ -1,16 +1,16 @@
 // A status line for long work.
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <thread>
 
+#include "common/base/mutex.h"
+
 namespace sepset {
 
-// Shows one line on standard error, if that is a terminal, once the line has been due for a moment.
-// Thread-safe.
+// Shows one line on standard error, if that is a terminal. Work that ends within a moment shows
+// nothing. Thread-safe.
 class Progress {
  public:
   Progress();
@@ -24,11 +24,11 @@ class Progress {
  private:
   void Draw();
 
-  std::mutex mutex_;
-  std::condition_variable finished_;
-  std::string text_;
-  bool visible_ = false;
-  bool finishing_ = false;
+  Mutex mutex_;
+  CondVar finished_;
+  std::string text_ ABSL_GUARDED_BY(mutex_);
+  bool visible_ ABSL_GUARDED_BY(mutex_) = false;
+  bool finishing_ ABSL_GUARDED_BY(mutex_) = false;
   std::thread drawer_;  // Runs only on a terminal.
 };
 

@@ -1,17 +1,22 @@
 find_package(OpenSSL 3 REQUIRED)
 
-set(health ${CMAKE_CURRENT_BINARY_DIR}/generated/common/grpc/health.pb)
-file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/generated)
-add_custom_command(
-  OUTPUT ${health}.cc ${health}.h
-  COMMAND protobuf::protoc --cpp_out=${CMAKE_CURRENT_BINARY_DIR}/generated common/grpc/health.proto
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  DEPENDS health.proto)
-set_source_files_properties(${health}.cc PROPERTIES COMPILE_OPTIONS "-w;-O1")
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+foreach(service health reflection)
+  set(stem ${generated}/common/grpc/${service}.pb)
+  add_custom_command(
+    OUTPUT ${stem}.cc ${stem}.h
+    COMMAND protobuf::protoc --cpp_out=${generated} common/grpc/${service}.proto
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    DEPENDS ${service}.proto)
+  set_source_files_properties(${stem}.cc PROPERTIES COMPILE_OPTIONS "-w;-O1")
+  list(APPEND messages ${stem}.cc)
+endforeach()
 
 sepset_library(grpc
   SOURCES authenticator.cc call_queue.cc dialler.cc grpc_server.cc grpc_transport.cc grpc_wire.cc
-          identity.cc liveness.cc unix_socket.cc watchdog.cc ${health}.cc
+          identity.cc liveness.cc reflection.cc server_threads.cc stream_queue.cc unix_socket.cc
+          watchdog.cc ${messages}
   PUBLIC sepset_rpc
   PRIVATE sepset::grpc OpenSSL::Crypto absl::cleanup absl::synchronization Threads::Threads)
-target_include_directories(sepset_grpc SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_include_directories(sepset_grpc SYSTEM PUBLIC ${generated})

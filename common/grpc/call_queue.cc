@@ -7,7 +7,7 @@
 namespace sepset {
 namespace {
 
-// Each poll serves one socket at most.
+// One poll serves at most one socket, so a single empty poll does not show that nothing is ready.
 constexpr int kPollsInARow = 16;
 
 }  // namespace

@@ -33,7 +33,7 @@ struct Rpc {
 class CallQueue {
  public:
   CallQueue() = default;
-  // Never waits: what gRPC still holds is left to it.
+  // Never waits. If gRPC still holds a call, the completion queue is leaked.
   ~CallQueue();
 
   // `finished` runs once `rpc` has its status.

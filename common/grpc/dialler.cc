@@ -8,19 +8,19 @@ namespace sepset {
 
 class Dialler::Handshake {
  public:
-  // The agent's certificate. Empty if it never got that far.
+  // The agent's certificate. Empty if the handshake ended before that was sent.
   std::string presented() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return presented_;
   }
   void set_presented(const std::string& pem) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     presented_ = pem;
   }
 
  private:
-  mutable std::mutex mutex_;
-  std::string presented_;
+  mutable Mutex mutex_;
+  std::string presented_ ABSL_GUARDED_BY(mutex_);
 };
 
 absl::StatusOr<std::shared_ptr<Dialler>> Dialler::Create(const std::string& agent,
@@ -79,8 +79,8 @@ absl::Status Dialler::CheckPinned(const std::vector<CertificateInfo>& pinned,
 }
 
 absl::StatusOr<Dialler::Connection> Dialler::Connect() {
-  const std::lock_guard lock(mutex_);
-  // A connection can outlast one of several pinned certificates.
+  const MutexLock lock(mutex_);
+  // The certificate that this connection used may have expired while another pinned one is valid.
   if (pinned_.size() > 1 && current_.channel) {
     const std::string presented = current_.handshake->presented();
     if (!presented.empty() && !CheckPinned(pinned_, presented).ok()) current_ = {};
@@ -108,7 +108,7 @@ absl::StatusOr<Dialler::Connection> Dialler::Dial() const {
 }
 
 void Dialler::Drop(const Connection& connection) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (current_.channel == connection.channel) current_ = {};
 }
 
@@ -119,7 +119,8 @@ absl::Status Dialler::CheckHandshake(const Connection& connection, std::string_v
   if (const absl::Status pinned = CheckPinned(pinned_, presented); !pinned.ok()) {
     return Unreachable(MessageOf(pinned));
   }
-  // A server gives no reason for hanging up straight after the handshake, but has only this one.
+  // A server that hangs up straight after the handshake does not say why, but a refused
+  // certificate is the only cause.
   return Unreachable(fmt::format(
       "it refused our certificate, whose fingerprint is {}; send that certificate to its vendor, "
       "to be named in the agent's config",

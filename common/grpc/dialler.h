@@ -1,20 +1,20 @@
-// Keeps a channel to one agent, and explains why none can be had. Private to this folder.
+// Keeps a channel to one agent, and explains a failure to connect. Private to this folder.
 #pragma once
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "common/base/mutex.h"
 #include "common/grpc/grpc_transport.h"
 #include "common/grpc/grpc_wire.h"
 
 namespace sepset {
 
-// A channel that fails is dropped, never revived. The next one looks the host up afresh and owes no
-// back-off, and nothing knocks at a dead agent's door between calls. Thread-safe.
+// A channel that fails is replaced, not left to reconnect. The new one looks up the host again and
+// inherits no back-off, and no connection to a dead agent is attempted between calls. Thread-safe.
 class Dialler {
  public:
   class Handshake;
@@ -32,7 +32,7 @@ class Dialler {
 
   // Whether Create would make the same dialler from these.
   bool Matches(const Endpoint& endpoint, const std::optional<Identity>& identity) const;
-  // Says that another has taken its place, and that its connections are not to be used.
+  // Marks this dialler as replaced, so that the watchdog cancels the calls on its connections.
   void Retire() { retired_ = true; }
   bool retired() const { return retired_; }
 
@@ -41,6 +41,7 @@ class Dialler {
 
   // The channel in use, or a new one. Does not block.
   absl::StatusOr<Connection> Connect();
+  // Makes Connect stop handing out this connection.
   void Drop(const Connection& connection);
   // A new channel, which Connect does not hand out. Does not block.
   absl::StatusOr<Connection> Dial() const;
@@ -65,8 +66,8 @@ class Dialler {
   std::vector<CertificateInfo> pinned_;
   std::atomic<bool> retired_ = false;
 
-  std::mutex mutex_;
-  Connection current_;
+  Mutex mutex_;
+  Connection current_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sepset

@@ -1,40 +1,35 @@
 #include "common/grpc/grpc_server.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/numbers.h>
 #include <grpc/grpc.h>
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
-#include <grpcpp/support/method_handler.h>
 
 #include <algorithm>
 #include <atomic>
-#include <condition_variable>
-#include <deque>
-#include <map>
-#include <mutex>
+#include <set>
 #include <utility>
 
+#include "common/base/mutex.h"
 #include "common/grpc/authenticator.h"
 #include "common/grpc/grpc_wire.h"
 #include "common/grpc/health.pb.h"
+#include "common/grpc/reflection.h"
+#include "common/grpc/server_threads.h"
 #include "common/grpc/unix_socket.h"
-#include "common/rpc/wait.h"
 
 namespace sepset {
 namespace {
 
-using Bytes = grpc::ByteBuffer;
-using ByteStream = grpc::ServerReaderWriter<Bytes, Bytes>;
-using google::protobuf::MethodDescriptor;
 using grpc::health::v1::HealthCheckRequest;
 using grpc::health::v1::HealthCheckResponse;
 
-// Idle threads that are kept, so that a call seldom has to start one.
-constexpr int kSpareThreads = 8;
+// Threads beyond the limit on calls: for health checks, reflection, refusals, and responses that
+// are still being sent.
+constexpr int kExtraThreads = 32;
 // How long an orderly shutdown gives the last responses to leave.
 constexpr absl::Duration kFlushTime = absl::Milliseconds(50);
 
@@ -44,8 +39,8 @@ std::optional<std::string> Metadata(const grpc::ServerContext& context, const ch
   return std::string(found->second.begin(), found->second.end());
 }
 
-// Each level of nested calls gives up a twentieth of the time left, and at most 50 ms. That is all
-// the time that it has to answer in, once it has waited in vain for the next level.
+// A handler's deadline is earlier than its caller's by a twentieth of the time left, and by 50 ms
+// at most. If a nested call times out, the handler has that margin in which to report it.
 absl::Time DeadlineOf(const grpc::ServerContext& context, absl::Duration default_timeout) {
   const absl::Time now = SteadyNow();
   absl::Duration left = wire::TimeUntil(context.raw_deadline());
@@ -66,52 +61,50 @@ const Message* Prototype(const google::protobuf::Descriptor* type) {
   return google::protobuf::MessageFactory::generated_factory()->GetPrototype(type);
 }
 
-class Stream : public ServerStream {
+class MessageStream : public ServerStream {
  public:
-  // `admitted` says whether the caller still is who it was when the stream began.
-  Stream(grpc::ServerContext& context, ByteStream& stream, const std::atomic<bool>& stopping,
-         std::function<bool()> admitted)
-      : context_(context), stream_(stream), stopping_(stopping), admitted_(std::move(admitted)) {}
+  // `authenticated` says whether the caller still is who it was when the stream began.
+  MessageStream(IncomingCall& call, const std::atomic<bool>& stopping,
+                std::function<bool()> authenticated)
+      : call_(call), stopping_(stopping), authenticated_(std::move(authenticated)) {}
 
   bool Read(Message* request) override {
-    Bytes bytes;
-    if (!stream_.Read(&bytes) || !admitted_()) return false;
+    grpc::ByteBuffer bytes;
+    if (!call_.Read(&bytes) || !authenticated_()) return false;
     read_status_.Update(wire::Parse(&bytes, request));
     return read_status_.ok();
   }
 
   bool Write(const Message& response) override {
-    Bytes bytes;
+    grpc::ByteBuffer bytes;
     write_status_.Update(wire::Serialise(response, &bytes));
-    return write_status_.ok() && admitted_() && stream_.Write(bytes);
+    return write_status_.ok() && authenticated_() && call_.Write(bytes);
   }
 
-  bool cancelled() const override { return stopping_ || context_.IsCancelled() || !admitted_(); }
+  bool cancelled() const override { return stopping_ || call_.IsCancelled() || !authenticated_(); }
 
   // What ended the stream early, which its handler cannot tell from an ordinary end.
   absl::Status status() const { return read_status_.ok() ? write_status_ : read_status_; }
 
  private:
-  grpc::ServerContext& context_;
-  ByteStream& stream_;
+  IncomingCall& call_;
   const std::atomic<bool>& stopping_;
-  const std::function<bool()> admitted_;
+  const std::function<bool()> authenticated_;
   absl::Status read_status_;
   absl::Status write_status_;
 };
 
-// What protoc would generate, but filled at run time.
-class Service : public grpc::Service {
- public:
-  void Add(const MethodDescriptor& method, grpc::internal::RpcMethod::RpcType type,
-           grpc::internal::MethodHandler* handler) {
-    const std::string& path = paths_.emplace_back(wire::PathOf(method));
-    AddMethod(new grpc::internal::RpcServiceMethod(path.c_str(), type, handler));
-  }
+// An exception's text could be private, so the caller is not told it.
+template <typename Function>
+absl::Status CatchExceptions(const Function& function) try {
+  return function();
+} catch (const std::bad_alloc&) {
+  return ResourceExhausted("an agent ran out of memory");
+} catch (const std::exception&) {
+  return Internal("an agent failed unexpectedly");
+}
 
- private:
-  std::deque<std::string> paths_;
-};
+absl::Status ShuttingDown() { return Unavailable("it is shutting down"); }
 
 class Server : public GrpcServer {
  public:
@@ -120,51 +113,62 @@ class Server : public GrpcServer {
   ~Server() override { Stop(absl::ZeroDuration()); }
 
   absl::Status Listen(const Router& router) {
-    SEPSET_RETURN_IF_ERROR(Admit(options_.pins, options_.max_concurrent_calls));
+    SEPSET_RETURN_IF_ERROR(Reconfigure(options_.pins, options_.max_concurrent_calls));
+    AddMethods(router);
     grpc::ServerBuilder builder;
-    Configure(router, builder);
-    return address_.is_unix() ? ListenOnUnix(builder) : ListenOnTcp(builder);
+    wire::ConfigureServer(builder);
+    threads_.Register(builder);
+    SEPSET_RETURN_IF_ERROR(address_.is_unix() ? ListenOnUnix(builder) : ListenOnTcp(builder));
+    if (threads_.Start()) return absl::OkStatus();
+    return ResourceExhausted("cannot start a thread to serve {}", options_.address);
   }
 
   const std::string& address() const override { return options_.address; }
   bool idle() const override { return calls_ == 0; }
   void Shutdown(absl::Duration grace) override { Stop(grace); }
 
-  absl::Status Admit(const std::vector<Pin>& pins, int max_concurrent_calls) final {
+  absl::Status Reconfigure(const std::vector<Pin>& pins, int max_concurrent_calls) final {
     SEPSET_ASSIGN_OR_RETURN(Authenticator authenticator,
                             Authenticator::Create(options_.roles, pins));
     max_calls_ = max_concurrent_calls;
-    // Reflection's calls are not counted by Serve, so their threads are bounded here.
-    quota_.SetMaxThreads(max_concurrent_calls + 4 * kSpareThreads);
-    const std::lock_guard lock(mutex_);
+    threads_.SetMaxThreads(max_concurrent_calls + kExtraThreads);
+    const MutexLock lock(mutex_);
     authenticator_ = std::make_shared<const Authenticator>(std::move(authenticator));
     return absl::OkStatus();
   }
 
   void StopListening() override {
     listener_.reset();
-    if (address_.is_unix() || drained_ != nullptr) return;
+    if (address_.is_unix() || shutdown_queue_ != nullptr) return;
     // Server::Shutdown would also wait for the calls. This returns once the port is closed.
-    drained_ = grpc_completion_queue_create_for_pluck(nullptr);
-    grpc_server_shutdown_and_notify(server_->c_server(), drained_, this);
+    shutdown_queue_ = grpc_completion_queue_create_for_pluck(nullptr);
+    grpc_server_shutdown_and_notify(server_->c_server(), shutdown_queue_, this);
   }
 
  private:
-  void Configure(const Router& router, grpc::ServerBuilder& builder) {
-    health_ = {.method = MethodFor(HealthCheckRequest::descriptor()),
-               .unary = [this](const CallContext&, const Message& request, Message* response) {
-                 return CheckHealth(static_cast<const HealthCheckRequest&>(request),
-                                    static_cast<HealthCheckResponse*>(response));
-               }};
-    AddUnary(health_);
-    for (const auto& [type, route] : router.routes()) {
-      route.unary ? AddUnary(route) : AddStream(route);
-    }
-    for (auto& [name, service] : services_) builder.RegisterService(&service);
+  struct Method {
+    Router::Route route;
+    const Message* request_prototype = nullptr;
+    const Message* response_prototype = nullptr;
+    // Health and reflection are neither reported nor refused at the limit on calls. Clients rely on
+    // health checks to tell a busy agent from a frozen one.
+    bool built_in = false;
+  };
 
-    wire::ConfigureServer(builder);
-    builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, kSpareThreads);
-    builder.SetResourceQuota(quota_);
+  void AddMethods(const Router& router) {
+    const auto add = [this](const Router::Route& route, bool built_in) {
+      services_.insert(route.method->service()->full_name());
+      methods_[wire::PathOf(*route.method)] = {route, Prototype(route.method->input_type()),
+                                               Prototype(route.method->output_type()), built_in};
+    };
+    const auto check_health = [this](const CallContext&, const Message& request,
+                                     Message* response) {
+      return CheckHealth(static_cast<const HealthCheckRequest&>(request),
+                         static_cast<HealthCheckResponse*>(response));
+    };
+    add({MethodFor(HealthCheckRequest::descriptor()), check_health}, /*built_in=*/true);
+    add(ReflectionRoute(&services_), /*built_in=*/true);
+    for (const auto& [type, route] : router.routes()) add(route, /*built_in=*/false);
   }
 
   absl::Status ListenOnUnix(grpc::ServerBuilder& builder) {
@@ -203,95 +207,92 @@ class Server : public GrpcServer {
     return absl::OkStatus();
   }
 
-  void AddUnary(const Router::Route& route) {
-    const auto handle = [this, &route, request_type = Prototype(route.method->input_type()),
-                         response_type = Prototype(route.method->output_type())](
-                            Service*, grpc::ServerContext* context, const Bytes* in, Bytes* out) {
-      const std::unique_ptr<Message> response(response_type->New());
-      return Serve(route, *context, response.get(), [&](const CallContext& call) {
-        const std::unique_ptr<Message> request(request_type->New());
-        // The buffer is this call's own, and parsing frees it before the handler needs memory.
-        SEPSET_RETURN_IF_ERROR(wire::Parse(const_cast<Bytes*>(in), request.get()));
-        SEPSET_RETURN_IF_ERROR(route.unary(call, *request, response.get()));
-        return wire::Serialise(*response, out);
-      });
-    };
-    Service& service = services_[route.method->service()->full_name()];
-    service.Add(*route.method, grpc::internal::RpcMethod::NORMAL_RPC,
-                new grpc::internal::RpcMethodHandler<Service, Bytes, Bytes>(handle, &service));
+  void Serve(IncomingCall& call) {
+    const auto found = methods_.find(call.context().method());
+    if (found == methods_.end()) return call.Finish({grpc::UNIMPLEMENTED, ""});
+    const Method& method = found->second;
+    grpc::ByteBuffer response;
+    absl::Status status = CatchExceptions([&] { return CountAndRun(method, call, &response); });
+    if (status.ok() && method.route.stream && stopping_) status = ShuttingDown();
+    call.Finish({static_cast<grpc::StatusCode>(status.code()), MessageOf(status)},
+                status.ok() && method.route.unary ? &response : nullptr);
   }
 
-  // On the wire, a stream in one direction is a stream in both.
-  void AddStream(const Router::Route& route) {
-    const auto handle = [this, &route](Service*, grpc::ServerContext* context, ByteStream* bytes) {
-      const grpc::Status status =
-          Serve(route, *context, /*response=*/nullptr, [&](const CallContext& call) {
-            Stream stream(*context, *bytes, stopping_,
-                          [&] { return CheckStillAdmitted(*context, call.caller).ok(); });
-            const absl::Status result = route.stream(call, stream);
-            return stream.status().ok() ? result : stream.status();
-          });
-      return status.ok() && stopping_ ? ShuttingDown() : status;
-    };
-    Service& service = services_[route.method->service()->full_name()];
-    service.Add(*route.method, grpc::internal::RpcMethod::BIDI_STREAMING,
-                new grpc::internal::BidiStreamingHandler<Service, Bytes, Bytes>(handle, &service));
-  }
-
-  static grpc::Status ShuttingDown() { return {grpc::UNAVAILABLE, "it is shutting down"}; }
-
-  template <typename Handler>
-  grpc::Status Serve(const Router::Route& route, grpc::ServerContext& context,
-                     const Message* response, const Handler& handler) {
-    const int others = calls_++;
+  // The call stops counting before its status is sent, so a client that has the status finds room
+  // for another call. `response_bytes` is filled for a unary method only.
+  absl::Status CountAndRun(const Method& method, IncomingCall& call,
+                           grpc::ByteBuffer* response_bytes) {
+    const int other_calls = calls_++;
     const absl::Cleanup leave = [this] {
       if (--calls_ > 0 || !stopping_) return;
-      const std::lock_guard lock(mutex_);
-      idle_.notify_all();
+      const MutexLock lock(mutex_);
+      became_idle_.NotifyAll();
     };
     if (stopping_) return ShuttingDown();
+    const int limit = max_calls_;
+    const bool over_limit = other_calls >= limit && !method.built_in;
+    const bool unary = method.route.unary != nullptr;
+    grpc::ByteBuffer request_bytes;
+    if (unary && !over_limit && !call.Read(&request_bytes)) {
+      return Internal("the call ended without a request");
+    }
 
     const absl::Time start = SteadyNow();
-    const absl::StatusOr<Caller> caller = Identify(context);
-    const absl::Duration default_timeout =
-        route.unary ? options_.default_timeout : absl::InfiniteDuration();
-    const CallContext call{caller.value_or(Caller()), DeadlineOf(context, default_timeout),
-                           CallIdOf(context)};
+    const absl::StatusOr<Caller> caller = Identify(call.context());
+    const CallContext context{
+        caller.value_or(Caller()),
+        DeadlineOf(call.context(), unary ? options_.default_timeout : absl::InfiniteDuration()),
+        CallIdOf(call.context())};
+    const std::unique_ptr<Message> response(unary ? method.response_prototype->New() : nullptr);
     absl::Status status = caller.status();
-    // Clients send these to tell a busy agent from a frozen one.
-    const bool health_check = &route == &health_;
-    if (const int limit = max_calls_; others >= limit && !health_check) {
+    if (over_limit) {
       status = ResourceExhausted("it is at its limit of {} calls at once; try again", limit);
     } else if (status.ok()) {
-      status = Run(handler, call);
-      if (absl::Status admitted = CheckStillAdmitted(context, call.caller); !admitted.ok()) {
-        status = std::move(admitted);
+      status = CatchExceptions([&] {
+        return unary ? RunUnary(method, context, &request_bytes, response.get(), response_bytes)
+                     : RunStream(method, context, call);
+      });
+      if (absl::Status same = CheckSameCaller(call.context(), context.caller); !same.ok()) {
+        status = std::move(same);
       }
-      if (!status.ok()) context.AddTrailingMetadata(wire::kAnsweredKey, "1");
+      if (!status.ok()) call.context().AddTrailingMetadata(wire::kAnsweredKey, "1");
     }
-    if (options_.on_finished && !health_check) {
-      options_.on_finished({route.method->name(), call.caller, status, SteadyNow() - start,
-                            status.ok() ? response : nullptr});
+    if (options_.on_finished && !method.built_in) {
+      options_.on_finished({method.route.method->name(), context.caller, status,
+                            SteadyNow() - start, status.ok() ? response.get() : nullptr});
     }
-    return {static_cast<grpc::StatusCode>(status.code()), MessageOf(status)};
+    return status;
   }
 
-  // An exception's text could be private, so the caller is not told it.
-  template <typename Handler>
-  static absl::Status Run(const Handler& handler, const CallContext& call) try {
-    return handler(call);
-  } catch (const std::bad_alloc&) {
-    return ResourceExhausted("an agent ran out of memory");
-  } catch (const std::exception&) {
-    return Internal("an agent failed unexpectedly");
+  static absl::Status RunUnary(const Method& method, CallContext context,
+                               grpc::ByteBuffer* request_bytes, Message* response,
+                               grpc::ByteBuffer* response_bytes) {
+    const std::unique_ptr<Message> request(method.request_prototype->New());
+    // Parsing frees the bytes before the handler needs memory.
+    SEPSET_RETURN_IF_ERROR(wire::Parse(request_bytes, request.get()));
+    SerialisedResponse serialised{.message = response};
+    context.serialised_response = &serialised;
+    SEPSET_RETURN_IF_ERROR(method.route.unary(context, *request, response));
+    if (serialised.bytes == nullptr) return wire::Serialise(*response, response_bytes);
+    const grpc::Slice slice(*serialised.bytes);
+    *response_bytes = grpc::ByteBuffer(&slice, 1);
+    return absl::OkStatus();
+  }
+
+  absl::Status RunStream(const Method& method, const CallContext& context, IncomingCall& call) {
+    MessageStream stream(call, stopping_,
+                         [&] { return CheckSameCaller(call.context(), context.caller).ok(); });
+    const absl::Status status = method.route.stream(context, stream);
+    return stream.status().ok() ? status : stream.status();
   }
 
   std::shared_ptr<const Authenticator> authenticator() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return authenticator_;
   }
 
-  absl::Status CheckStillAdmitted(const grpc::ServerContext& context, const Caller& caller) const {
+  // Fails if the caller's certificate has expired or lost its pin since the call began.
+  absl::Status CheckSameCaller(const grpc::ServerContext& context, const Caller& caller) const {
     if (address_.is_unix()) return absl::OkStatus();
     SEPSET_ASSIGN_OR_RETURN(const Caller now, Identify(context));
     if (now.role == caller.role && now.name == caller.name) return absl::OkStatus();
@@ -323,33 +324,39 @@ class Server : public GrpcServer {
     if (stopping_.exchange(true)) return;
     listener_.reset();
     if (!server_) return;
-    std::unique_lock lock(mutex_);
-    WaitUntil(idle_, lock, SteadyNow() + grace, [&] { return calls_ == 0; });
-    lock.unlock();
+    WaitUntilIdle(SteadyNow() + grace);
     server_->Shutdown(wire::ToGrpcTime(SteadyNow() + std::min(grace, kFlushTime)));
-    if (drained_ == nullptr) return;
-    grpc_completion_queue_pluck(drained_, this, gpr_inf_future(GPR_CLOCK_MONOTONIC), nullptr);
-    grpc_completion_queue_shutdown(drained_);
-    grpc_completion_queue_destroy(drained_);
+    threads_.Stop();
+    if (shutdown_queue_ == nullptr) return;
+    grpc_completion_queue_pluck(shutdown_queue_, this, gpr_inf_future(GPR_CLOCK_MONOTONIC),
+                                nullptr);
+    grpc_completion_queue_shutdown(shutdown_queue_);
+    grpc_completion_queue_destroy(shutdown_queue_);
+  }
+
+  void WaitUntilIdle(absl::Time deadline) {
+    const MutexLock lock(mutex_);
+    while (calls_ > 0 && became_idle_.WaitUntil(mutex_, deadline)) {
+    }
   }
 
   Options options_;
   const Address address_;
-  grpc::ResourceQuota quota_;
-  Router::Route health_;
-  std::map<std::string, Service> services_;
+  absl::flat_hash_map<std::string, Method> methods_;  // By path.
+  std::set<std::string> services_;
 
   std::atomic<int> calls_ = 0;
   std::atomic<int> max_calls_ = 0;
   std::atomic<bool> stopping_ = false;
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Authenticator> authenticator_;  // Guarded by the mutex.
-  std::condition_variable idle_;
+  mutable Mutex mutex_;
+  std::shared_ptr<const Authenticator> authenticator_ ABSL_GUARDED_BY(mutex_);
+  CondVar became_idle_;
 
+  ServerThreads threads_{std::bind_front(&Server::Serve, this)};
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<UnixListener> listener_;
-  grpc_completion_queue* drained_ =
-      nullptr;  // Told when the shutdown that StopListening began ends.
+  // Gets an event when the shutdown that StopListening began is complete.
+  grpc_completion_queue* shutdown_queue_ = nullptr;
 };
 
 }  // namespace
@@ -357,7 +364,6 @@ class Server : public GrpcServer {
 absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const Router& router,
                                                               Options options) {
   wire::Initialise();
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   SEPSET_ASSIGN_OR_RETURN(Address address, ParseAddress(options.address));
   auto server = std::make_unique<Server>(std::move(options), std::move(address));
   SEPSET_RETURN_IF_ERROR(server->Listen(router));

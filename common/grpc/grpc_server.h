@@ -34,22 +34,23 @@ class GrpcServer {
   struct Options {
     // "unix:PATH", or "HOST:PORT" for mutual TLS. Port 0 takes any that is free.
     std::string address;
-    // The roles that this listener may grant. Whoever claims or is pinned to another is a stranger.
-    // On a Unix socket callers state who they are, and one that does not is the owner.
+    // The roles that this listener accepts. A caller with any other role counts as a stranger.
+    // On a Unix socket callers state their role, and one that states none counts as the owner.
     std::vector<Caller::Role> roles;
 
-    // For TLS. A caller is whoever its certificate is pinned to; any other cannot connect.
-    // A caller may have several.
+    // For TLS. A caller is identified by the pin that holds its certificate, and cannot connect
+    // without one. A caller may have several pins.
     std::optional<Identity> identity;
     std::vector<Pin> pins;
 
-    // Each call under way has a thread. Further calls, other than health checks, get
-    // kResourceExhausted.
+    // Each call under way has a thread, even while its request is arriving. Further calls, other
+    // than health checks and reflection, get kResourceExhausted.
     int max_concurrent_calls = 256;
     // The deadline of a unary call whose caller set none.
     absl::Duration default_timeout = absl::Minutes(10);
     // If set, sees each call as its handler returns, on that handler's thread. A certificate
-    // that is turned away shows as a stranger's call to "Handshake". Health checks do not show.
+    // that is refused shows as a stranger's call to "Handshake". Health checks and reflection do
+    // not show.
     std::function<void(const FinishedCall&)> on_finished;
   };
 
@@ -64,7 +65,7 @@ class GrpcServer {
 
   // Replaces these two options, or fails and changes nothing. A caller whose pin is withdrawn gets
   // nothing more, even from a call or a stream that is under way.
-  virtual absl::Status Admit(const std::vector<Pin>& pins, int max_concurrent_calls) = 0;
+  virtual absl::Status Reconfigure(const std::vector<Pin>& pins, int max_concurrent_calls) = 0;
 
   // Frees the address for another server, and lets the calls under way go on.
   virtual void StopListening() = 0;

@@ -1,29 +1,30 @@
 #include "common/grpc/grpc_transport.h"
 
-#include <grpcpp/support/sync_stream.h>
+#include <grpcpp/generic/generic_stub.h>
 
 #include <algorithm>
 #include <deque>
-#include <mutex>
 #include <random>
 #include <utility>
 
 #include "common/base/clock.h"
+#include "common/base/mutex.h"
 #include "common/grpc/call_queue.h"
 #include "common/grpc/dialler.h"
 #include "common/grpc/grpc_wire.h"
 #include "common/grpc/health.pb.h"
+#include "common/grpc/stream_queue.h"
 #include "common/grpc/watchdog.h"
 
 namespace sepset {
 namespace {
 
-// For this long after it starts, or after its connection breaks, a call is made again, with pauses
-// that double. That finds an agent that is late, or has restarted since the last call.
-constexpr absl::Duration kPatience = absl::Milliseconds(1500);
+// A call that cannot connect is retried for this long, with pauses that double. That reaches an
+// agent that starts late, or has restarted since the last call.
+constexpr absl::Duration kRetryPeriod = absl::Milliseconds(1500);
 constexpr absl::Duration kFirstPause = absl::Milliseconds(1);
 constexpr absl::Duration kLongestPause = absl::Milliseconds(64);
-// After this many broken connections, a further break earns a call no more time.
+// The period starts again when a call's connection breaks, but only this many times.
 constexpr int kMaxBreaks = 8;
 
 uint64_t NewCallId() {
@@ -44,14 +45,14 @@ class Session {
   Watchdog& watchdog() { return watchdog_; }
 
   absl::StatusOr<std::shared_ptr<Dialler>> DiallerFor(std::string_view agent) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto found = diallers_.find(agent);
     if (found != diallers_.end()) return found->second;
     return Unavailable("{} cannot be reached: it has no address", agent);
   }
 
   absl::Status Configure(const Endpoints& agents, const std::optional<Identity>& identity) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     Diallers next;
     for (const auto& [agent, endpoint] : agents) {
       const auto old = diallers_.find(agent);
@@ -73,8 +74,8 @@ class Session {
   using Diallers = std::map<std::string, std::shared_ptr<Dialler>, std::less<>>;
 
   const Caller self_;
-  std::mutex mutex_;
-  Diallers diallers_;
+  Mutex mutex_;
+  Diallers diallers_ ABSL_GUARDED_BY(mutex_);
   Watchdog watchdog_;
 };
 
@@ -113,22 +114,24 @@ class Attempt {
   grpc::ClientContext& context() const { return rpc()->context; }
   Failure failure() const { return failure_; }
 
-  // Passes on a handler's status, and puts any other in the user's terms.
-  absl::Status Conclude(const grpc::Status& status) {
-    absl::Status same(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
+  // Returns a handler's status unchanged, and rewords one of gRPC's own for the user. Drops the
+  // connection if that was at fault.
+  absl::Status Finish(const grpc::Status& status) {
+    absl::Status original(static_cast<absl::StatusCode>(status.error_code()),
+                          status.error_message());
     answered_ = status.ok() || context().GetServerTrailingMetadata().contains(wire::kAnsweredKey);
-    if (answered_) return same;
+    if (answered_) return original;
     Dialler& dialler = *entry_.dialler;
     const Watchdog::Cause cause = entry_.cause;
-    if (absl::IsUnimplemented(same)) {
+    if (absl::IsUnimplemented(original)) {
       return absl::UnimplementedError(fmt::format(
           "{} has no such method; it may run another version of Sepset", dialler.agent()));
     }
-    if (absl::IsResourceExhausted(same)) return WithContext(dialler.agent(), same);
+    if (absl::IsResourceExhausted(original)) return WithContext(dialler.agent(), original);
 
-    const bool late = absl::IsDeadlineExceeded(same) || SteadyNow() >= entry_.deadline;
+    const bool late = absl::IsDeadlineExceeded(original) || SteadyNow() >= entry_.deadline;
     if (late || cause == Watchdog::Cause::kShutdown) {
-      // What is left of a large message would hold up later calls, and their probes.
+      // The rest of a large message would delay later calls and health checks on this connection.
       if (entry_.HasLargeMessageInTransit()) dialler.Drop(connection_);
       if (cause == Watchdog::Cause::kShutdown) return Cancelled(dialler.agent());
       return absl::DeadlineExceededError(fmt::format("{} did not answer in time", dialler.agent()));
@@ -165,7 +168,7 @@ class Attempt {
   Failure failure_ = Failure::kNone;
 };
 
-// Takes a call through its attempts, as the queue runs its callbacks.
+// One unary call and its retries. It advances as the queue runs its callbacks.
 class UnaryCall {
  public:
   UnaryCall(Session& session, CallQueue& queue, Call& call, absl::Time deadline)
@@ -173,7 +176,7 @@ class UnaryCall {
 
   void Start() {
     call_.status = wire::Serialise(*call_.request, &request_);
-    give_up_ = std::min(deadline_, SteadyNow() + kPatience);
+    retry_until_ = std::min(deadline_, SteadyNow() + kRetryPeriod);
     if (call_.status.ok()) Send();
   }
 
@@ -202,9 +205,9 @@ class UnaryCall {
   void Receive() {
     waiting_ = false;
     const std::shared_ptr<Rpc> rpc = attempt_->rpc();
-    call_.status = attempt_->Conclude(rpc->status);
+    call_.status = attempt_->Finish(rpc->status);
     const Attempt::Failure failure = attempt_->failure();
-    // The first attempt may have used a channel whose handshake was long ago.
+    // The first attempt is not judged by its handshake, since it may have reused an old channel.
     const absl::Status handshake =
         failure == Attempt::Failure::kNeverConnected && pause_ > kFirstPause
             ? attempt_->CheckHandshake()
@@ -216,7 +219,7 @@ class UnaryCall {
       call_.status = handshake;
     } else if (failure != Attempt::Failure::kNone) {
       if (failure == Attempt::Failure::kBroken && ++breaks_ <= kMaxBreaks) {
-        give_up_ = std::min(deadline_, SteadyNow() + kPatience);
+        retry_until_ = std::min(deadline_, SteadyNow() + kRetryPeriod);
       }
       Pause();
     }
@@ -224,7 +227,7 @@ class UnaryCall {
 
   void Pause() {
     const absl::Time next = SteadyNow() + pause_;
-    if (next >= give_up_) return;
+    if (next >= retry_until_) return;
     pause_ = std::min(2 * pause_, kLongestPause);
     waiting_ = true;
     session_.watchdog().CancelAt(next, queue_.NewAlarm([this] { Send(); }));
@@ -236,7 +239,7 @@ class UnaryCall {
   const absl::Time deadline_;
   const std::string id_ = std::to_string(NewCallId());
   bool waiting_ = false;
-  absl::Time give_up_;
+  absl::Time retry_until_;
   int breaks_ = 0;
   absl::Duration pause_ = kFirstPause;
   grpc::ByteBuffer request_;
@@ -248,52 +251,65 @@ class OpenedStream : public ClientStream {
   OpenedStream(Session& session, const std::shared_ptr<Dialler>& dialler,
                Dialler::Connection connection, const Message& request, absl::Time deadline)
       : attempt_(session, dialler, std::move(connection), request, /*request_bytes=*/0, deadline),
-        stream_(grpc::internal::ClientReaderWriterFactory<Bytes, Bytes>::Create(
-            attempt_.rpc()->channel.get(),
-            {attempt_.rpc()->path.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING},
-            &attempt_.context())) {}
+        stream_(grpc::GenericStub(attempt_.rpc()->channel)
+                    .PrepareCall(&attempt_.context(), attempt_.rpc()->path, queue_.get())) {
+    stream_->StartCall(queue_.Tag(StreamQueue::kWrite));
+    queue_.Wait(StreamQueue::kWrite);  // A failure shows in Finish.
+  }
 
   ~OpenedStream() override {
     attempt_.context().TryCancel();
-    if (!finished_) stream_->Finish();
+    if (!finished_) WaitForStatus();
   }
 
   bool Write(const Message& request) override {
-    Bytes bytes;
-    return Check(wire::Serialise(request, &bytes)) && stream_->Write(bytes);
+    grpc::ByteBuffer bytes;
+    if (!Check(wire::Serialise(request, &bytes))) return false;
+    stream_->Write(bytes, queue_.Tag(StreamQueue::kWrite));
+    return queue_.Wait(StreamQueue::kWrite);
   }
 
-  void CloseWrites() override { stream_->WritesDone(); }
+  void CloseWrites() override {
+    stream_->WritesDone(queue_.Tag(StreamQueue::kWrite));
+    queue_.Wait(StreamQueue::kWrite);
+  }
 
   bool Read(Message* response) override {
-    Bytes bytes;
-    return stream_->Read(&bytes) && Check(wire::Parse(&bytes, response));
+    grpc::ByteBuffer bytes;
+    stream_->Read(&bytes, queue_.Tag(StreamQueue::kRead));
+    return queue_.Wait(StreamQueue::kRead) && Check(wire::Parse(&bytes, response));
   }
 
   absl::Status Finish() override {
-    finished_ = true;
-    const grpc::Status status = stream_->Finish();
-    const std::lock_guard lock(mutex_);
-    return abandoned_.ok() ? attempt_.Conclude(status) : abandoned_;
+    const grpc::Status status = WaitForStatus();
+    const MutexLock lock(mutex_);
+    return local_failure_.ok() ? attempt_.Finish(status) : local_failure_;
   }
 
  private:
-  using Bytes = grpc::ByteBuffer;
+  grpc::Status WaitForStatus() {
+    finished_ = true;
+    grpc::Status status;
+    stream_->Finish(&status, queue_.Tag(StreamQueue::kFinish));
+    queue_.Wait(StreamQueue::kFinish);
+    return status;
+  }
 
-  // Abandons the call on a failure at this end.
+  // Cancels the call on a failure at this end.
   bool Check(const absl::Status& status) {
     if (status.ok()) return true;
-    const std::lock_guard lock(mutex_);
-    abandoned_.Update(status);
+    const MutexLock lock(mutex_);
+    local_failure_.Update(status);
     attempt_.context().TryCancel();
     return false;
   }
 
   Attempt attempt_;
-  const std::unique_ptr<grpc::ClientReaderWriter<Bytes, Bytes>> stream_;
+  StreamQueue queue_;
+  const std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
   bool finished_ = false;
-  std::mutex mutex_;
-  absl::Status abandoned_;
+  Mutex mutex_;
+  absl::Status local_failure_ ABSL_GUARDED_BY(mutex_);
 };
 
 class Client : public GrpcTransport {
@@ -315,7 +331,7 @@ class Client : public GrpcTransport {
   absl::StatusOr<std::unique_ptr<ClientStream>> OpenStream(std::string_view agent,
                                                            const Message& request,
                                                            absl::Time deadline) override {
-    // A stream cannot be repeated, so a unary call finds a working connection for it.
+    // A stream cannot be retried, so a health check, which can, first finds a working connection.
     grpc::health::v1::HealthCheckResponse health;
     SEPSET_RETURN_IF_ERROR(
         CallOne(agent, grpc::health::v1::HealthCheckRequest(), &health, deadline));

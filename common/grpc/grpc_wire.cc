@@ -44,7 +44,7 @@ constexpr Setting kClientSettings[] = {
     {GRPC_ARG_DNS_ARES_QUERY_TIMEOUT_MS, 5000},
     // An error's message travels as metadata, and may list many variables.
     {GRPC_ARG_MAX_METADATA_SIZE, 1 << 20},
-    // A new channel is a new attempt, with no back-off inherited from another.
+    // Otherwise a new channel would share an old one's connection, and inherit its back-off.
     {GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1},
     {GRPC_ARG_ENABLE_RETRIES, 0},
     {GRPC_ARG_ENABLE_HTTP_PROXY, 0},
@@ -178,8 +178,8 @@ std::shared_ptr<grpc::Channel> TlsChannel(const Address& address, const Identity
 
 std::shared_ptr<grpc::ServerCredentials> TlsServerCredentials(const Identity& identity,
                                                               CertificateCheck check) {
-  // With no roots the handshake lists no issuers. That names nobody to a stranger, and has Go's
-  // clients send their certificate, which they withhold if a list lacks its issuer.
+  // Without root certificates the handshake lists no acceptable issuers, so a stranger learns no
+  // party's name. Go clients would also withhold their certificate if a list lacked its issuer.
   tls::TlsServerCredentialsOptions options(Provider(identity));
   options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_BUT_DONT_VERIFY);
   UseCheck(std::move(check), options);

@@ -28,7 +28,8 @@ inline constexpr char kNameKey[] = "sepset-name-bin";
 // By Caller::Role.
 inline constexpr std::array<const char*, 4> kRoleNames = {"stranger", "neighbour", "coordinator",
                                                           "owner"};
-// The caller's time limit. gRPC rounds its own up by as much as 1%, which would undo the margin.
+// The caller's exact time limit. gRPC rounds its own up by as much as 1%, which could put a
+// handler's deadline after its caller's.
 inline constexpr char kTimeoutKey[] = "sepset-timeout-ms";
 // CallContext::call_id, in decimal.
 inline constexpr char kCallIdKey[] = "sepset-call-id";
@@ -38,7 +39,7 @@ inline constexpr char kAnsweredKey[] = "sepset-answered";
 // Starts gRPC for the life of the process, with its log off unless GRPC_VERBOSITY is set.
 void Initialise();
 
-// A steady time on gRPC's monotonic clock, and the time from now until one of gRPC's deadlines.
+// Converts a steady time to gRPC's monotonic clock.
 gpr_timespec ToGrpcTime(absl::Time steady);
 absl::Duration TimeUntil(gpr_timespec deadline);
 

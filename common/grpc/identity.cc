@@ -40,7 +40,8 @@ Bio Source(std::string_view text) { return Bio(BIO_new_mem_buf(text.data(), text
 
 Certificate ParseCertificate(std::string_view pem) {
   Certificate certificate(PEM_read_bio_X509(Source(pem).get(), nullptr, NoPassphrase, nullptr));
-  ERR_clear_error();  // Or this thread's next TLS operation would take the error for its own.
+  ERR_clear_error();  // Otherwise this thread's next TLS operation would take the error for its
+                      // own.
   return certificate;
 }
 

@@ -50,8 +50,9 @@ bool Liveness::Tick(bool large_message_in_transit) {
   if (!probe_) {
     probe_ = Send(channel_);
   } else if (large_message_in_transit && !second_probe_) {
-    if (!second_channel_)
+    if (!second_channel_) {
       second_channel_ = dialler_->Dial().value_or(Dialler::Connection()).channel;
+    }
     if (second_channel_) second_probe_ = Send(second_channel_);
   }
   return true;

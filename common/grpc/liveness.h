@@ -12,7 +12,8 @@ namespace sepset {
 
 // Probes a connection with health checks while calls wait on it. A probe, like a keepalive ping,
 // queues behind a large message, so while one is in transit the agent is probed on a second
-// connection too. At other times only the first counts, since it may be the one that is cut.
+// connection too. At other times only the first counts, since it may be cut while a new
+// connection would work.
 class Liveness {
  public:
   static constexpr absl::Duration kTick = absl::Milliseconds(250);

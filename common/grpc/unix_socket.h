@@ -19,8 +19,8 @@ absl::StatusOr<FileDescriptor> ConnectUnix(const std::string& path);
 
 class UnixListener {
  public:
-  // Replaces a socket file that nothing listens on, and no other file. Its mode, 0600, is its
-  // only guard.
+  // Replaces a socket file that nothing listens on, and no other file. Only the file's mode,
+  // 0600, keeps other users out.
   static absl::StatusOr<std::unique_ptr<UnixListener>> Bind(const std::string& path);
 
   // Stops accepting, and removes the socket file.

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/rpc/wait.h"
-
 namespace sepset {
 namespace {
 
@@ -18,7 +16,8 @@ void CancelFor(Watchdog::Cause cause, Watchdog::Entry& entry) {
 
 }  // namespace
 
-// A response's size is not known until it is whole, but a small one is whole as soon as it begins.
+// A response's size is not known until all of it has arrived. A small one arrives all at once, so
+// one that has begun and is still awaited counts as large.
 bool Watchdog::Entry::HasLargeMessageInTransit() const {
   return request_bytes >= kLargeRequestBytes || rpc->response_begun;
 }
@@ -27,15 +26,15 @@ Watchdog::Watchdog() : thread_([this] { Run(); }) {}
 
 Watchdog::~Watchdog() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     closing_ = true;
   }
-  changed_.notify_one();
+  changed_.NotifyOne();
   thread_.join();
 }
 
 void Watchdog::Add(Entry* entry) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   entries_.insert(entry);
   if (shut_down_) CancelFor(Cause::kShutdown, *entry);
   StartTicking();
@@ -43,45 +42,45 @@ void Watchdog::Add(Entry* entry) {
 }
 
 void Watchdog::Remove(Entry* entry, bool answered) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   entries_.erase(entry);
   const auto connection = connections_.find(entry->rpc->channel.get());
   if (answered && connection != connections_.end()) connection->second->NoteAnswer();
 }
 
 void Watchdog::CancelAt(absl::Time time, std::shared_ptr<grpc::Alarm> alarm) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   alarms_.emplace(time, std::move(alarm));
   WakeBy(time);
 }
 
 void Watchdog::Adopt(std::unique_ptr<CallQueue> queue) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   adopted_.push_back(std::move(queue));
   StartTicking();
 }
 
 void Watchdog::CheckNow() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   WakeBy(CancelWhatIsDue());
 }
 
 void Watchdog::set_shut_down(bool shut_down) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   shut_down_ = shut_down;
   if (!shut_down) return;
   for (Entry* entry : entries_) CancelFor(Cause::kShutdown, *entry);
 }
 
 void Watchdog::Run() {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   while (!closing_) {
     if (SteadyNow() >= next_tick_) {
       std::vector<std::unique_ptr<CallQueue>> adopted = std::exchange(adopted_, {});
-      lock.unlock();
+      mutex_.Unlock();
       probes_.Poll();
       for (const std::unique_ptr<CallQueue>& queue : adopted) queue->Poll();
-      lock.lock();
+      mutex_.Lock();
       for (std::unique_ptr<CallQueue>& queue : adopted) {
         if (queue->busy()) adopted_.push_back(std::move(queue));
       }
@@ -90,15 +89,17 @@ void Watchdog::Run() {
       next_tick_ = idle ? absl::InfiniteFuture() : SteadyNow() + Liveness::kTick;
     }
     const absl::Time planned = next_wake_ = std::min(next_tick_, CancelWhatIsDue());
-    WaitUntil(changed_, lock, planned, [&] { return closing_ || next_wake_ < planned; });
+    while (!closing_ && next_wake_ == planned && changed_.WaitUntil(mutex_, planned)) {
+    }
   }
 }
 
-// A stream of short calls wakes the thread once a tick, and not once a call.
+// The thread is notified only if it would wake too late, so many short calls wake it only once a
+// tick.
 void Watchdog::WakeBy(absl::Time time) {
   if (time >= next_wake_) return;
   next_wake_ = time;
-  changed_.notify_one();
+  changed_.NotifyOne();
 }
 
 void Watchdog::StartTicking() {
@@ -120,7 +121,6 @@ void Watchdog::CheckLiveness() {
   }
 }
 
-// Returns when the next thing is due.
 absl::Time Watchdog::CancelWhatIsDue() {
   const absl::Time now = SteadyNow();
   while (!alarms_.empty() && alarms_.begin()->first <= now) {

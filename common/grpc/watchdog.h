@@ -1,25 +1,25 @@
-// Ends the calls of a transport that should wait no longer. Private to this folder.
+// Cancels a transport's calls when their deadline passes or their agent stops responding. Private
+// to this folder.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <atomic>
-#include <condition_variable>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <thread>
 #include <vector>
 
+#include "common/base/mutex.h"
 #include "common/grpc/call_queue.h"
 #include "common/grpc/dialler.h"
 #include "common/grpc/liveness.h"
 
 namespace sepset {
 
-// Keeps time on a thread of its own, since gRPC's timers sleep by the date and stall when that is
-// set back. Thread-safe.
+// Keeps time on a thread of its own, since gRPC's timers follow the system's date, and stall when
+// that is set back. Thread-safe.
 class Watchdog {
  public:
   // Why a call was cancelled.
@@ -44,7 +44,7 @@ class Watchdog {
   void Remove(Entry* entry, bool answered);
 
   void CancelAt(absl::Time time, std::shared_ptr<grpc::Alarm> alarm);
-  // Takes over a queue whose callbacks have all run, until gRPC has done with it.
+  // Keeps and polls a queue whose calls have their status, until gRPC has released them.
   void Adopt(std::unique_ptr<CallQueue> queue);
   // To be called after a dialler has been retired.
   void CheckNow();
@@ -55,23 +55,25 @@ class Watchdog {
 
  private:
   void Run();
-  // These need the mutex.
-  void WakeBy(absl::Time time);
-  void StartTicking();
-  void CheckLiveness();
-  absl::Time CancelWhatIsDue();
+  // Has the thread wake up no later than `time`.
+  void WakeBy(absl::Time time) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void StartTicking() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void CheckLiveness() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Returns when the next alarm or deadline is due.
+  absl::Time CancelWhatIsDue() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool closing_ = false;
+  Mutex mutex_;
+  CondVar changed_;
+  bool closing_ ABSL_GUARDED_BY(mutex_) = false;
   std::atomic<bool> shut_down_ = false;
-  absl::Time next_wake_ = absl::InfiniteFuture();
-  absl::Time next_tick_ = absl::InfiniteFuture();
-  absl::flat_hash_set<Entry*> entries_;
-  std::multimap<absl::Time, std::shared_ptr<grpc::Alarm>> alarms_;
-  std::vector<std::unique_ptr<CallQueue>> adopted_;
+  absl::Time next_wake_ ABSL_GUARDED_BY(mutex_) = absl::InfiniteFuture();
+  absl::Time next_tick_ ABSL_GUARDED_BY(mutex_) = absl::InfiniteFuture();
+  absl::flat_hash_set<Entry*> entries_ ABSL_GUARDED_BY(mutex_);
+  std::multimap<absl::Time, std::shared_ptr<grpc::Alarm>> alarms_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::unique_ptr<CallQueue>> adopted_ ABSL_GUARDED_BY(mutex_);
   CallQueue probes_;  // Used by the thread alone, so it needs no lock.
-  absl::flat_hash_map<const grpc::Channel*, std::unique_ptr<Liveness>> connections_;
+  absl::flat_hash_map<const grpc::Channel*, std::unique_ptr<Liveness>> connections_
+      ABSL_GUARDED_BY(mutex_);
   std::thread thread_;
 };
 

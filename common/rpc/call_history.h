@@ -4,13 +4,12 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 
-#include <condition_variable>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <tuple>
 
+#include "common/base/mutex.h"
 #include "common/rpc/router.h"
 
 namespace sepset {
@@ -41,14 +40,19 @@ class CallHistory {
     size_t bytes = 0;
   };
 
-  void Finish(const Key& key, const std::shared_ptr<Outcome>& outcome, const absl::Status& status,
-              const Message& response);
+  // Returns the outcome of the call with this key, and whether it has just been added.
+  std::pair<std::shared_ptr<Outcome>, bool> FindOrAdd(const Key& key);
+  // Returns a copy of `outcome`, which is unfinished if the deadline has passed.
+  Outcome WaitFor(const Outcome& outcome, absl::Time deadline);
+  // Returns the serialised response, or null if it is not kept.
+  std::shared_ptr<const std::string> Finish(const Key& key, const std::shared_ptr<Outcome>& outcome,
+                                            const absl::Status& status, const Message& response);
 
-  std::mutex mutex_;  // Guards what follows, and every Outcome.
-  std::condition_variable finished_;
-  absl::flat_hash_map<Key, std::shared_ptr<Outcome>> outcomes_;
-  Queue<Key> records_;
-  Queue<std::shared_ptr<Outcome>> large_responses_;
+  Mutex mutex_;  // Also guards the members of every Outcome, which no annotation can say.
+  CondVar finished_;
+  absl::flat_hash_map<Key, std::shared_ptr<Outcome>> outcomes_ ABSL_GUARDED_BY(mutex_);
+  Queue<Key> records_ ABSL_GUARDED_BY(mutex_);
+  Queue<std::shared_ptr<Outcome>> large_responses_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sepset

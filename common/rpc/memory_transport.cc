@@ -7,7 +7,8 @@
 namespace sepset {
 namespace {
 
-// Calls nest as deep as the hypertree, so after this many they go on with a new thread's stack.
+// Calls nest as deep as the hypertree, so after this many they continue on a new thread, to
+// keep the stack from overflowing.
 constexpr int kMaxCallsOnAStack = 128;
 
 }  // namespace

@@ -7,26 +7,26 @@
 namespace sepset {
 namespace {
 
-struct Audience {
+struct AllowedCaller {
   Caller::Role role;
   std::string_view description;
 };
 
-Audience AudienceOf(const google::protobuf::ServiceDescriptor& service) {
+AllowedCaller AllowedCallerOf(const google::protobuf::ServiceDescriptor& service) {
   if (service.name() == "PeerService") return {Caller::Role::kNeighbour, "a neighbour"};
   if (service.name() == "ControlService") return {Caller::Role::kCoordinator, "the coordinator"};
   return {Caller::Role::kOwner, "the agent's owner"};
 }
 
-// Wraps a handler so that only the method's audience reaches it.
+// Wraps a handler so that it refuses callers whom the method's service is not for.
 template <typename... Args>
 void Restrict(const google::protobuf::MethodDescriptor* method,
               std::function<absl::Status(const CallContext&, Args...)>& handler) {
   if (!handler) return;
-  handler = [method, audience = AudienceOf(*method->service()), inner = std::move(handler)](
+  handler = [method, allowed = AllowedCallerOf(*method->service()), inner = std::move(handler)](
                 const CallContext& context, Args... args) {
-    if (context.caller.role == audience.role) return inner(context, args...);
-    return PermissionDenied("only {} may call {}", audience.description, method->name());
+    if (context.caller.role == allowed.role) return inner(context, args...);
+    return PermissionDenied("only {} may call {}", allowed.description, method->name());
   };
 }
 

@@ -1,4 +1,4 @@
-// Maps incoming calls to their handlers, and keeps each service to its audience.
+// Maps incoming calls to their handlers, and lets only the right kind of caller use each service.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -24,6 +24,13 @@ struct Caller {
   std::string name;  // Of a neighbour.
 };
 
+// Lets a server reuse the bytes that the router keeps for repeats of a call, and so saves it from
+// serialising the response a second time.
+struct SerialisedResponse {
+  const Message* message = nullptr;          // The response that the server passes to the route.
+  std::shared_ptr<const std::string> bytes;  // Stays null unless the router serialises `message`.
+};
+
 struct CallContext {
   Caller caller;
   // A steady time, a little before the caller's own deadline, so that a nested call that fails
@@ -31,7 +38,8 @@ struct CallContext {
   absl::Time deadline = absl::InfiniteFuture();
   // Shared by a unary call and its repeats. 0 if the caller never repeats a call.
   uint64_t call_id = 0;
-  std::stop_token stop;  // As in Call.
+  std::stop_token stop;                               // As in Call.
+  SerialisedResponse* serialised_response = nullptr;  // May be null.
 };
 
 // The server's end of a streaming call.

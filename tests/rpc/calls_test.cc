@@ -1,12 +1,14 @@
-// What holds on both kinds of socket.
+// Calls over gRPC. Each test runs on a Unix socket and over TLS.
 #include <absl/synchronization/barrier.h>
 #include <absl/synchronization/notification.h>
+#include <google/protobuf/descriptor.pb.h>
 
 #include <future>
 #include <vector>
 
 #include "common/base/clock.h"
 #include "common/grpc/health.pb.h"
+#include "common/grpc/reflection.pb.h"
 #include "echo.pb.h"
 #include "tests/rpc/fixture.h"
 
@@ -207,13 +209,28 @@ TEST_P(CallsTest, RefusesCallsBeyondTheLimit) {
   EXPECT_OK(Verify(*transport_));
 }
 
-TEST_P(CallsTest, TheLimitCanBeRaisedAndSparesHealthChecks) {
+TEST_P(CallsTest, ALargeRequestBeyondTheLimitIsRefusedAndTheConnectionGoesOn) {
+  options_.max_concurrent_calls = 1;
+  router_.AddUnary<v1::DistributeBeliefRequest, v1::DistributeBeliefResponse>(
+      [](const CallContext&, const Message&, Message*) { return absl::OkStatus(); });
+  auto call = ServeAndBlock();
+  v1::DistributeBeliefRequest request;
+  request.mutable_report()->mutable_belief()->mutable_values()->Resize(1 << 22, 0.25);
+  v1::DistributeBeliefResponse response;
+  EXPECT_THAT(Error(transport_->CallOne("pump", request, &response, Eventually())),
+              HasSubstr("limit of 1 calls"));
+  released_.Notify();
+  EXPECT_OK(call.get());
+  EXPECT_OK(Verify(*transport_));
+}
+
+TEST_P(CallsTest, TheLimitCanBeRaisedAndDoesNotApplyToHealthChecks) {
   options_.max_concurrent_calls = 1;
   auto call = ServeAndBlock();
   grpc::health::v1::HealthCheckResponse health;
   EXPECT_OK(
       transport_->CallOne("pump", grpc::health::v1::HealthCheckRequest(), &health, Eventually()));
-  EXPECT_OK(server_->Admit(options_.pins, 2));
+  EXPECT_OK(server_->Reconfigure(options_.pins, 2));
   EXPECT_OK(Verify(*transport_));
   released_.Notify();
   EXPECT_OK(call.get());
@@ -256,7 +273,7 @@ TEST_P(CallsTest, NamesADeadAgentAndFindsItAgain) {
   EXPECT_THAT(Error(dead), StartsWith("pump cannot be reached at " + options_.address));
 
   auto early = std::async(std::launch::async, [this] { return Verify(*transport_); });
-  early.wait_for(std::chrono::milliseconds(20));  // Lets it find nobody there first.
+  early.wait_for(std::chrono::milliseconds(20));  // Lets its first attempts fail.
   Serve();
   EXPECT_OK(early.get());
 }
@@ -282,7 +299,7 @@ TEST_P(CallsTest, AServerThatIsShuttingDownFinishesOldCallsAndTakesNoNewOnes) {
   stopped.get();
 }
 
-TEST_P(CallsTest, TheHookSeesEachCall) {
+TEST_P(CallsTest, OnFinishedSeesEachCall) {
   std::vector<std::string> seen;
   options_.on_finished = [&](const GrpcServer::FinishedCall& call) {
     EXPECT_EQ(call.caller.role, Role::kCoordinator);
@@ -316,6 +333,66 @@ TEST_P(CallsTest, StreamsBothWays) {
   stream->CloseWrites();
   EXPECT_FALSE(stream->Read(&response));
   EXPECT_EQ(stream->Finish(), absl::UnavailableError("no more"));
+}
+
+TEST_P(CallsTest, OneThreadReadsAStreamWhileAnotherWrites) {
+  constexpr int kMessages = 200;
+  const std::string text(100'000, 'x');  // Large enough that writes have to wait for the reader.
+  router_.AddStream<EchoRequest>([&](const CallContext&, ServerStream& stream) {
+    const auto writer = std::async(std::launch::async, [&] {
+      EchoResponse response;
+      response.set_text(text);
+      for (int i = 0; i < kMessages; ++i) EXPECT_TRUE(stream.Write(response));
+    });
+    int requests = 0;
+    for (EchoRequest request; stream.Read(&request); ++requests) EXPECT_FALSE(stream.cancelled());
+    return Aborted("{}", requests);
+  });
+  Serve(Role::kOwner);
+  EchoRequest request;
+  request.set_text(text);
+  const auto stream = Value(transport_->OpenStream("pump", request, Eventually()));
+  auto writer = std::async(std::launch::async, [&] {
+    for (int i = 1; i < kMessages; ++i) EXPECT_TRUE(stream->Write(request));
+    stream->CloseWrites();
+  });
+  int responses = 0;
+  for (EchoResponse response; stream->Read(&response);) ++responses;
+  writer.get();
+  EXPECT_EQ(responses, kMessages);
+  EXPECT_EQ(Error(stream->Finish()), std::to_string(kMessages));
+}
+
+TEST_P(CallsTest, ReflectionDescribesTheServicesEvenAtTheLimit) {
+  options_.max_concurrent_calls = 1;
+  const auto call = ServeAndBlock();
+  grpc::reflection::v1alpha::ServerReflectionRequest request;
+  grpc::reflection::v1alpha::ServerReflectionResponse response;
+  request.set_list_services("");
+  const auto stream = Value(transport_->OpenStream("pump", request, Eventually()));
+  EXPECT_TRUE(stream->Read(&response));
+  std::vector<std::string> services;
+  for (const auto& service : response.list_services_response().service()) {
+    services.push_back(service.name());
+  }
+  EXPECT_THAT(services,
+              ElementsAre("grpc.health.v1.Health", "grpc.reflection.v1alpha.ServerReflection",
+                          "sepset.v1.ControlService"));
+
+  request.set_file_containing_symbol("sepset.v1.ControlService.Verify");
+  EXPECT_TRUE(stream->Write(request) && stream->Read(&response));
+  std::vector<std::string> files;
+  for (const std::string& bytes : response.file_descriptor_response().file_descriptor_proto()) {
+    google::protobuf::FileDescriptorProto file;
+    EXPECT_TRUE(file.ParseFromString(bytes));
+    files.push_back(file.name());
+  }
+  EXPECT_THAT(files, ::testing::IsSupersetOf({"sepset/v1/control.proto", "sepset/v1/types.proto"}));
+
+  request.set_file_by_filename("missing.proto");
+  EXPECT_TRUE(stream->Write(request) && stream->Read(&response));
+  EXPECT_EQ(response.error_response().error_code(), static_cast<int>(absl::StatusCode::kNotFound));
+  released_.Notify();
 }
 
 TEST_P(CallsTest, DroppingAStreamFreesItsHandler) {

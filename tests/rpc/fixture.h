@@ -20,7 +20,7 @@ namespace sepset::testing {
 
 using Role = Caller::Role;
 
-// Long enough never to pass in a test that works.
+// A deadline that only a failing test reaches.
 inline absl::Time Eventually() { return SteadyNow() + absl::Minutes(2); }
 
 class RpcTest : public ::testing::Test {

@@ -56,6 +56,19 @@ TEST_F(RepeatsTest, OtherCallersAndCallsWithoutAnIdRunAnew) {
   EXPECT_EQ(Append(0), "4");
 }
 
+TEST_F(RepeatsTest, TheServerGetsTheKeptBytesOfItsOwnResponseOnly) {
+  EchoResponse response;
+  SerialisedResponse serialised{.message = &response};
+  CallContext context{.caller = {Role::kOwner}, .call_id = 7, .serialised_response = &serialised};
+  EchoResponse nested_response;
+  ASSERT_OK(router_.Dispatch(context, AppendRequest(), &nested_response));
+  EXPECT_EQ(serialised.bytes, nullptr);
+  context.call_id = 8;
+  ASSERT_OK(router_.Dispatch(context, AppendRequest(), &response));
+  ASSERT_NE(serialised.bytes, nullptr);
+  EXPECT_EQ(*serialised.bytes, response.SerializeAsString());
+}
+
 TEST_F(RepeatsTest, AnIdempotentMethodRunsAgain) {
   router_.AddUnary<PeekRequest, EchoResponse>(
       [this](const CallContext&, const Message&, Message*) { return Aborted("{}", ++runs_); });

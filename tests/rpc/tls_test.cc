@@ -52,7 +52,7 @@ class TlsTest : public RpcTest {
   TlsTest() {
     AddOneOfEach();
     options_.on_finished = [this](const GrpcServer::FinishedCall& call) {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       if (call.method == "Handshake") refusal_ = MessageOf(call.status);
     };
   }
@@ -67,7 +67,7 @@ class TlsTest : public RpcTest {
   }
 
   std::string refusal() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return refusal_;
   }
 
@@ -80,7 +80,7 @@ class TlsTest : public RpcTest {
                                .identity = pump_,
                                .pins = {{valve_.certificate_pem, {Role::kNeighbour, "valve"}},
                                         {coordinator_.certificate_pem, {Role::kCoordinator}}}};
-  std::mutex mutex_;
+  Mutex mutex_;
   std::string refusal_;
   std::unique_ptr<GrpcServer> server_;
 };
@@ -159,7 +159,7 @@ TEST_F(TlsTest, AWithdrawnPinStopsWorkingOnAnOpenConnectionAtEitherEnd) {
   const auto valve = As(valve_);
   const auto coordinator = As(coordinator_);
   ASSERT_EQ(Reached(*valve), "peer<valve>");
-  ASSERT_OK(server_->Admit({options_.pins.back()}, 10));
+  ASSERT_OK(server_->Reconfigure({options_.pins.back()}, 10));
   EXPECT_THAT(Reached(*valve), ::testing::Not(HasSubstr("<valve>")));
   ASSERT_EQ(Reached(*coordinator), "control<>");
 
