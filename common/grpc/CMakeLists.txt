@@ -18,5 +18,5 @@ sepset_library(grpc
           identity.cc liveness.cc reflection.cc server_threads.cc stream_queue.cc unix_socket.cc
           watchdog.cc ${messages}
   PUBLIC sepset_rpc
-  PRIVATE sepset::grpc OpenSSL::Crypto absl::cleanup absl::synchronization Threads::Threads)
+  PRIVATE sepset::grpc OpenSSL::Crypto Threads::Threads)
 target_include_directories(sepset_grpc SYSTEM PUBLIC ${generated})
