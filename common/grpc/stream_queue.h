@@ -23,7 +23,10 @@ class StreamQueue {
   ~StreamQueue();
 
   grpc::CompletionQueue* get() { return &queue_; }
-  void* Tag(Operation operation) { return &results_[operation]; }
+  void* Tag(Operation operation) {
+    const MutexLock lock(mutex_);
+    return &results_[operation];
+  }
 
   // Returns whether the operation succeeded.
   bool Wait(Operation operation);
