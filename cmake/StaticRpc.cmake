@@ -29,7 +29,7 @@ sepset_archive_of(${Protobuf_LIBRARY} archive)
 sepset_link_programs_to(sepset::protobuf ${archive} -lz)
 
 set(group "")
-foreach(library IN LISTS GRPC_REFLECTION GRPC_LINK_LIBRARIES Protobuf_LIBRARY)
+foreach(library IN LISTS GRPC_LINK_LIBRARIES Protobuf_LIBRARY)
   if(library MATCHES "/lib(grpc|gpr|upb|utf8_|address_sorting|re2|absl_|protobuf)[^/]*$")
     sepset_archive_of(${library} library)
   elseif(NOT IS_ABSOLUTE ${library})
