@@ -35,7 +35,9 @@ class MemoryStore : public Store {
     const std::lock_guard lock(mutex_);
     compilation_ = compilation;
     prepared_.reset();
-    beliefs_.clear();
+    std::erase_if(beliefs_, [&](const auto& entry) {
+      return entry.second.compilation() != compilation.configuration().compilation();
+    });
     return absl::OkStatus();
   }
   absl::Status SaveBelief(const v1::StoredBelief& belief) override {

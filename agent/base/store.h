@@ -32,7 +32,7 @@ class Store {
                                     std::span<const std::string> retracted) = 0;
   // On the disk when it returns. Replaces any other that is prepared.
   virtual absl::Status SavePrepared(const v1::StoredCompilation& compilation) = 0;
-  // On the disk when it returns. Drops the prepared compilation and the stored beliefs.
+  // On the disk when it returns. Drops the prepared compilation and the beliefs of any other.
   virtual absl::Status SaveCompilation(const v1::StoredCompilation& compilation) = 0;
   // Replaces the neighbour's earlier belief. May be lost in a power cut.
   virtual absl::Status SaveBelief(const v1::StoredBelief& belief) = 0;

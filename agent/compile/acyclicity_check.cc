@@ -90,7 +90,7 @@ bool AcyclicityCheck::HasNews(int link) {
 }
 
 // Marks are made only now, and sorted, since the order in which they arose is private.
-v1::Marks AcyclicityCheck::MakeMessages(int link) {
+v1::Marks AcyclicityCheck::MakeMessage(int link) {
   Account& account = accounts_[link];
   for (const VariableId variable : std::exchange(account.changed, {})) {
     const Verdict verdict = VerdictFor(link, variable);
@@ -110,7 +110,7 @@ v1::Marks AcyclicityCheck::MakeMessages(int link) {
   return side;
 }
 
-absl::Status AcyclicityCheck::Hear(int link, const v1::Marks& theirs) {
+absl::Status AcyclicityCheck::Receive(int link, const v1::Marks& theirs) {
   Account& account = accounts_[link];
   account.heard = std::max(account.heard, theirs.made());
   account.delivered = std::clamp<size_t>(theirs.heard(), account.delivered, account.made.size());

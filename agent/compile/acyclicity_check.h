@@ -21,8 +21,8 @@ class AcyclicityCheck {
 
   AcyclicityCheck(const Neighbourhood& neighbourhood, std::vector<bool> table_counts);
 
-  v1::Marks Tell(int link);
-  absl::Status Hear(int link, const v1::Marks& theirs);
+  v1::Marks MakeMessage(int link);
+  absl::Status Receive(int link, const v1::Marks& theirs);
   std::vector<int> TakeChangedLinks();
 
   // Each subnet is acyclic, so every cycle shows in this list at some agent.

@@ -16,7 +16,7 @@ bool DSepsetCheck::HasOtherParents(const Family& family, int link) const {
       family.parents, [&](VariableId parent) { return !neighbourhood_.link(link).Shares(parent); });
 }
 
-v1::Parents DSepsetCheck::MakeMessages(int link) const {
+v1::Parents DSepsetCheck::MakeMessage(int link) const {
   const Model& model = neighbourhood_.model();
   const Link& ends = neighbourhood_.link(link);
   v1::Parents side;
@@ -36,7 +36,7 @@ v1::Parents DSepsetCheck::MakeMessages(int link) const {
   return side;
 }
 
-absl::Status DSepsetCheck::Hear(int link, const v1::Parents& theirs) {
+absl::Status DSepsetCheck::Receive(int link, const v1::Parents& theirs) {
   const Link& ends = neighbourhood_.link(link);
   for (const v1::Parents::Family& heard : theirs.families()) {
     Family& family = families_.at(ends.Id(heard.variable()));

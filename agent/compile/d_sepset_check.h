@@ -18,8 +18,8 @@ class DSepsetCheck {
 
   explicit DSepsetCheck(const Neighbourhood& neighbourhood);
 
-  v1::Parents Tell(int link) const;
-  absl::Status Hear(int link, const v1::Parents& theirs);
+  v1::Parents MakeMessage(int link) const;
+  absl::Status Receive(int link, const v1::Parents& theirs);
 
   // Whether this agent's copy of a shared variable has every parent that any copy has.
   bool HasAllParents(VariableId variable) const;

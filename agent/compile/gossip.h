@@ -12,8 +12,8 @@
 namespace sepset {
 
 // `Step` names its call's Request and Response, and has
-//   Side Tell(int link);                    what it knows, restricted to the link
-//   absl::Status Hear(int link, const Side&);
+//   Side MakeMessage(int link);                    what it knows, restricted to the link
+//   absl::Status Receive(int link, const Side&);
 // Knowledge only grows, and a link is called again only when there is more to tell, so one call at
 // the root reaches the fixed point, and a repeated message changes nothing.
 //
@@ -39,16 +39,16 @@ class Gossip {
       neighbourhood_.CallAll(exchanges, deadline);
       for (const auto& exchange : exchanges) {
         SEPSET_RETURN_IF_ERROR(exchange.status);
-        SEPSET_RETURN_IF_ERROR(step_.Hear(exchange.link, exchange.response.side()));
+        SEPSET_RETURN_IF_ERROR(step_.Receive(exchange.link, exchange.response.side()));
       }
     }
   }
 
   absl::Status Answer(int caller, const typename Step::Request& request,
                       typename Step::Response* response, absl::Time deadline) {
-    SEPSET_RETURN_IF_ERROR(step_.Hear(caller, request.side()));
+    SEPSET_RETURN_IF_ERROR(step_.Receive(caller, request.side()));
     SEPSET_RETURN_IF_ERROR(Spread(caller, deadline));
-    *response->mutable_side() = step_.MakeMessages(caller);
+    *response->mutable_side() = step_.MakeMessage(caller);
     return absl::OkStatus();
   }
 
@@ -67,7 +67,7 @@ class Gossip {
     Exchanges exchanges;
     for (const int link : Candidates()) {
       if (link == caller) continue;
-      auto side = step_.MakeMessages(link);
+      auto side = step_.MakeMessage(link);
       std::string bytes = side.SerializeAsString();
       if (told_[link] == bytes) continue;
       told_[link] = std::move(bytes);

@@ -5,7 +5,7 @@
 
 namespace sepset {
 
-v1::Interface InterfaceCheck::MakeMessages(int link) const {
+v1::Interface InterfaceCheck::MakeMessage(int link) const {
   const Model& model = neighbourhood_.model();
   v1::Interface interface;
   interface.set_bare_graph(model.kind == Model::Kind::kBareGraph);
@@ -18,8 +18,8 @@ v1::Interface InterfaceCheck::MakeMessages(int link) const {
   return interface;
 }
 
-absl::Status InterfaceCheck::Hear(int link, const v1::Interface& theirs) const {
-  const v1::Interface ours = Tell(link);
+absl::Status InterfaceCheck::Receive(int link, const v1::Interface& theirs) const {
+  const v1::Interface ours = MakeMessage(link);
   const std::string& self = neighbourhood_.name();
   const std::string& neighbour = neighbourhood_.link(link).neighbour();
   if (ours.bare_graph() != theirs.bare_graph()) {

@@ -14,8 +14,8 @@ class InterfaceCheck {
 
   explicit InterfaceCheck(const Neighbourhood& neighbourhood) : neighbourhood_(neighbourhood) {}
 
-  v1::Interface Tell(int link) const;
-  absl::Status Hear(int link, const v1::Interface& theirs) const;
+  v1::Interface MakeMessage(int link) const;
+  absl::Status Receive(int link, const v1::Interface& theirs) const;
 
  private:
   const Neighbourhood& neighbourhood_;

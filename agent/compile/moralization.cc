@@ -8,7 +8,7 @@ Moralization::Moralization(const Neighbourhood& neighbourhood,
                            const std::vector<bool>& table_counts)
     : neighbourhood_(neighbourhood), graph_(MoralGraph(neighbourhood.model(), table_counts)) {}
 
-absl::Status Moralization::Hear(int link, const v1::Edges& theirs) {
+absl::Status Moralization::Receive(int link, const v1::Edges& theirs) {
   graph_.AddEdges(neighbourhood_.link(link).Resolve(theirs));
   return absl::OkStatus();
 }

@@ -16,8 +16,8 @@ class Moralization {
 
   Moralization(const Neighbourhood& neighbourhood, const std::vector<bool>& table_counts);
 
-  v1::Edges Tell(int link) const { return neighbourhood_.link(link).Restrict(graph_); }
-  absl::Status Hear(int link, const v1::Edges& theirs);
+  v1::Edges MakeMessage(int link) const { return neighbourhood_.link(link).Restrict(graph_); }
+  absl::Status Receive(int link, const v1::Edges& theirs);
 
   const Graph& graph() const { return graph_; }
 

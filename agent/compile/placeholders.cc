@@ -9,18 +9,16 @@
 namespace sepset {
 namespace {
 
-bool PlaceholderCounts(const Neighbourhood& neighbourhood, const TableClaims& claims,
-                       VariableId variable) {
-  if (NamedOwner(neighbourhood, variable) != nullptr) return false;
-  if (const TableClaims::Claim* claim = claims.Find(variable)) return claim->real.empty();
+// For a variable that no link shares, so that its table here is the only one.
+bool IsUnownedPlaceholder(const Neighbourhood& neighbourhood, VariableId variable) {
   const Variable& copy = neighbourhood.model().variables[variable];
-  return IsUniform(copy) && copy.states.size() > 1;
+  return NamedOwner(neighbourhood, variable) == nullptr && IsUniform(copy) &&
+         copy.states.size() > 1;
 }
 
-}  // namespace
-
-absl::StatusOr<std::vector<VariableId>> CheckPlaceholders(const Neighbourhood& neighbourhood,
-                                                          const TableClaims& claims) {
+// Asks `is_placeholder` about each variable that the config shares and a link omits.
+absl::StatusOr<std::vector<VariableId>> CheckOmittedVariables(
+    const Neighbourhood& neighbourhood, absl::FunctionRef<bool(VariableId)> is_placeholder) {
   std::vector<VariableId> unlinked;
   VariableIds ids;
   std::vector<VariableId> shared_with;
@@ -33,7 +31,7 @@ absl::StatusOr<std::vector<VariableId>> CheckPlaceholders(const Neighbourhood& n
         shared_with = ConnectedSources(neighbourhood.model(), neighbourhood.shared());
       }
       const VariableId variable = ids.at(name);
-      if (!PlaceholderCounts(neighbourhood, claims, variable)) continue;
+      if (!is_placeholder(variable)) continue;
       if (link == kNoLink || shared_with[variable] >= 0) {
         return UnfilledPlaceholder(neighbourhood, variable);
       }
@@ -41,6 +39,24 @@ absl::StatusOr<std::vector<VariableId>> CheckPlaceholders(const Neighbourhood& n
     }
   }
   return unlinked;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<VariableId>> CheckPlaceholders(const Neighbourhood& neighbourhood,
+                                                          const TableClaims& claims) {
+  return CheckOmittedVariables(neighbourhood, [&](VariableId variable) {
+    const TableClaims::Claim* claim = claims.Find(variable);
+    return claim != nullptr ? claim->real.empty() : IsUnownedPlaceholder(neighbourhood, variable);
+  });
+}
+
+absl::StatusOr<std::vector<VariableId>> RecheckPlaceholders(const Neighbourhood& neighbourhood,
+                                                            std::span<const VariableId> accepted) {
+  return CheckOmittedVariables(neighbourhood, [&](VariableId variable) {
+    return neighbourhood.links_of(variable).empty() && !absl::c_linear_search(accepted, variable) &&
+           IsUnownedPlaceholder(neighbourhood, variable);
+  });
 }
 
 absl::Status CheckOwnedNames(const Neighbourhood& neighbourhood) {

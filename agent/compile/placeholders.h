@@ -16,6 +16,11 @@ namespace sepset {
 absl::StatusOr<std::vector<VariableId>> CheckPlaceholders(const Neighbourhood& neighbourhood,
                                                           const TableClaims& claims);
 
+// The same check at a restart, when the model's numbers may have changed. It skips the variables
+// that some link shares, which the structure's digest covers, and those in `accepted`.
+absl::StatusOr<std::vector<VariableId>> RecheckPlaceholders(const Neighbourhood& neighbourhood,
+                                                            std::span<const VariableId> accepted);
+
 // Fails if `owners:` names a variable that the vendor's config shares with nobody.
 absl::Status CheckOwnedNames(const Neighbourhood& neighbourhood);
 

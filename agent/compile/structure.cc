@@ -4,6 +4,7 @@
 
 #include "agent/compile/compilation.h"
 #include "agent/compile/model_digest.h"
+#include "agent/compile/placeholders.h"
 
 namespace sepset {
 namespace {
@@ -38,8 +39,8 @@ v1::StoredCompilation ToStored(const Structure& structure) {
   *stored.mutable_configuration() = neighbourhood.configuration();
   stored.set_structure_digest(StructureDigest(structure));
   for (const VariableId variable : structure.tied) stored.add_tied(model.variables[variable].name);
-  for (const VariableId variable : structure.unlinked_placeholders) {
-    stored.add_unlinked_placeholders(model.variables[variable].name);
+  for (const VariableId variable : structure.accepted_placeholders) {
+    stored.add_accepted_placeholders(model.variables[variable].name);
   }
   for (const VariableId variable : neighbourhood.shared()) {
     if (!structure.table_counts[variable]) stored.add_ceded(model.variables[variable].name);
@@ -76,8 +77,8 @@ absl::StatusOr<Structure> FromStored(const Model& model, const AgentOptions& opt
     structure.fill_ins.push_back({id(edge.a()), id(edge.b())});
   }
   for (const std::string& name : stored.tied()) structure.tied.push_back(id(name));
-  for (const std::string& name : stored.unlinked_placeholders()) {
-    structure.unlinked_placeholders.push_back(id(name));
+  for (const std::string& name : stored.accepted_placeholders()) {
+    structure.accepted_placeholders.push_back(id(name));
   }
 
   if (stored.structure_digest().empty()) {
@@ -85,10 +86,21 @@ absl::StatusOr<Structure> FromStored(const Model& model, const AgentOptions& opt
       return FailedPrecondition("the model has changed since it was compiled");
     }
     structure.tied = PossiblyTied(*structure.neighbourhood);
+    for (const auto& [neighbour, names] : options.policy.shared) {
+      for (const std::string& name : names) {
+        if (IsUniform(model.variables[id(name)]))
+          structure.accepted_placeholders.push_back(id(name));
+      }
+    }
   } else if (!known || stored.structure_digest() != StructureDigest(structure)) {
     return FailedPrecondition(
         "the model has changed since it was compiled: in its variables or arcs, or in a shared "
         "variable's states, placeholder or a table that another agent has too");
+  }
+  if (!stored.configuration().has_sensing()) {
+    SEPSET_ASSIGN_OR_RETURN(
+        structure.unlinked_placeholders,
+        RecheckPlaceholders(*structure.neighbourhood, structure.accepted_placeholders));
   }
   return structure;
 }

@@ -18,6 +18,7 @@ struct Structure {
   int parent = kNoLink;          // The link towards the root.
   std::vector<VariableId> tied;  // Shared variables whose table was found equal to another agent's.
   std::vector<VariableId> unlinked_placeholders;  // As CheckPlaceholders returns them.
+  std::vector<VariableId> accepted_placeholders;  // As in v1::StoredCompilation.
 };
 
 void NameEdges(const Model& model, const std::vector<Edge>& edges,

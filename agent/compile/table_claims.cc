@@ -68,7 +68,7 @@ const TableClaims::Claim* TableClaims::Find(VariableId variable) const {
   return claim == claims_.end() ? nullptr : &claim->second;
 }
 
-v1::Claims TableClaims::MakeMessages(int link) const {
+v1::Claims TableClaims::MakeMessage(int link) const {
   v1::Claims side;
   for (const VariableId variable : neighbourhood_.link(link).shared()) {
     const Claim* claim = Find(variable);
@@ -87,7 +87,7 @@ v1::Claims TableClaims::MakeMessages(int link) const {
   return side;
 }
 
-absl::Status TableClaims::Hear(int link, const v1::Claims& theirs) {
+absl::Status TableClaims::Receive(int link, const v1::Claims& theirs) {
   for (const v1::Claims::Claim& heard : theirs.claims()) {
     const auto found = claims_.find(neighbourhood_.link(link).Id(heard.variable()));
     if (found == claims_.end()) {

@@ -43,8 +43,8 @@ class TableClaims {
 
   TableClaims(const Neighbourhood& neighbourhood, const DSepsetCheck& parents);
 
-  v1::Claims Tell(int link) const;
-  absl::Status Hear(int link, const v1::Claims& theirs);
+  v1::Claims MakeMessage(int link) const;
+  absl::Status Receive(int link, const v1::Claims& theirs);
 
   // Null for a variable that `owners:` settles.
   const Claim* Find(VariableId variable) const;

@@ -46,7 +46,7 @@ TieCheck::TieCheck(const Neighbourhood& neighbourhood, const DSepsetCheck& paren
   }
 }
 
-v1::TiedTables TieCheck::MakeMessages(int link) const {
+v1::TiedTables TieCheck::MakeMessage(int link) const {
   v1::TiedTables side;
   for (const VariableId id : neighbourhood_.link(link).shared()) {
     const auto table = tables_.find(id);
@@ -65,7 +65,7 @@ v1::TiedTables TieCheck::MakeMessages(int link) const {
   return side;
 }
 
-absl::Status TieCheck::Hear(int link, const v1::TiedTables& theirs) {
+absl::Status TieCheck::Receive(int link, const v1::TiedTables& theirs) {
   for (const v1::TiedTables::Table& heard : theirs.tables()) {
     const VariableId variable = neighbourhood_.link(link).Id(heard.variable());
     const TableClaims::Claim* claim = claims_.Find(variable);

@@ -25,8 +25,8 @@ class TieCheck {
   TieCheck(const Neighbourhood& neighbourhood, const DSepsetCheck& parents,
            const TableClaims& claims);
 
-  v1::TiedTables Tell(int link) const;
-  absl::Status Hear(int link, const v1::TiedTables& theirs);
+  v1::TiedTables MakeMessage(int link) const;
+  absl::Status Receive(int link, const v1::TiedTables& theirs);
 
  private:
   struct Table {

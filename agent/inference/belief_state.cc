@@ -79,6 +79,33 @@ Answer BeliefState::Evaluate(const Cases& cases, Question question) {
 void BeliefState::Release() {
   released_at_ = Now();  // First, so that the evidence is no older.
   released_ = evidence_();
+  if (explained_ != nullptr && explained_ != released_) {
+    explained_ = nullptr;
+    NoteInputChanged(kNoLink);
+  }
+}
+
+void BeliefState::NoteInputChanged(int source) {
+  for (int link = 0; link < links_.size(); ++link) {
+    if (link != source) links_[link].NoteInputChanged();
+  }
+}
+
+void BeliefState::NoteExplanation(std::shared_ptr<const Cases> evidence, int64_t beliefs_changed) {
+  const std::lock_guard lock(mutex_);
+  for (LinkState& link : links_) link.NoteExplanation();
+  if (beliefs_changed != beliefs_changed_ || (explained_ != nullptr && explained_ != evidence)) {
+    NoteInputChanged(kNoLink);
+  }
+  explained_ = std::move(evidence);
+}
+
+void BeliefState::ScheduleRelay() {
+  {
+    const std::lock_guard lock(mutex_);
+    relay_due_ = true;
+  }
+  NotifyChange();
 }
 
 void BeliefState::ReleaseEvidence() {
@@ -162,6 +189,7 @@ absl::StatusOr<bool> BeliefState::Hear(int link, const v1::Report& report, bool 
     if (receipt == kNewBelief) {
       beliefs_[link] = std::move(belief);
       ++beliefs_changed_;
+      if (explained_ != nullptr) NoteInputChanged(link);
       batch_answer_.reset();
     }
     unsaved_[link] = true;
@@ -204,7 +232,7 @@ void BeliefState::ExpectContactBy(absl::Time time) {
 
 std::vector<int> BeliefState::LostLinks() const {
   const std::lock_guard lock(mutex_);
-  const bool overdue = Now() >= contact_due_;
+  const bool overdue = collects_under_way_ == 0 && Now() >= contact_due_;
   std::vector<int> links;
   for (int link = 0; link < links_.size(); ++link) {
     if (links_[link].lost() || (overdue && !links_[link].contacted())) links.push_back(link);

@@ -93,6 +93,8 @@ class BeliefState {
   void EndCollect();
   // Whether there is news to relay since the last call.
   bool TakeRelayDue();
+  void ScheduleRelay();
+  void NoteExplanation(std::shared_ptr<const Cases> evidence, int64_t beliefs_changed);
 
   Conclusion Conclude(std::span<const VariableId> variables);
   // Whether the evidence and the beliefs held have probability zero.
@@ -119,6 +121,7 @@ class BeliefState {
 
   // These need the mutex to be held.
   void Release();
+  void NoteInputChanged(int source);
   std::vector<std::optional<v1::Report>> Compose(const std::vector<int>& links, bool only_changes);
   std::vector<Basis> BasesFor(const std::vector<int>& links) const;
   Answer Evaluate(const Cases& cases, Question question);
@@ -136,6 +139,7 @@ class BeliefState {
   mutable std::mutex mutex_;  // Guards the session's tables, and all below.
   std::shared_ptr<const OwnEvidence> released_;
   absl::Time released_at_;
+  std::shared_ptr<const Cases> explained_;
   std::vector<std::shared_ptr<const Belief>> beliefs_;
   std::vector<LinkState> links_;
   std::vector<bool> unsaved_;  // By link.

@@ -60,6 +60,8 @@ absl::Status Communication::Answer(int caller, const v1::CollectBeliefRequest& r
   belief_state_.Regain(caller, request.held_version());
   *response->mutable_report() = belief_state_.Reply(caller, request.held_version());
   response->set_held_version(belief_state_.held_version(caller));
+  // No full distribute follows such a collect, so this agent must pass on what it has gathered.
+  if (request.rejoining()) belief_state_.ScheduleRelay();
   return absl::OkStatus();
 }
 

@@ -115,6 +115,7 @@ absl::StatusOr<std::shared_ptr<const Explainer::Collected>> Explainer::Collect(
     collected->beliefs[link] = *belief;
   }
 
+  belief_state_.NoteExplanation(collected->evidence, collected->beliefs_changed);
   const std::lock_guard lock(mutex_);
   if (repeated()) return collected_;
   explanation_ = nullptr;

@@ -120,13 +120,13 @@ void LinkState::AddStale(const std::string& neighbour, std::vector<StalePart>& s
 }
 
 bool LinkState::IsNews(const std::shared_ptr<const Belief>& belief, const Basis& basis) const {
-  return delivered_version_ != sent_version_ || !SameBelief(sent_, belief) ||
+  return needs_new_version_ || delivered_version_ != sent_version_ || !SameBelief(sent_, belief) ||
          !SameParts(sent_stale_, basis.stale);
 }
 
 v1::Report LinkState::Compose(const std::shared_ptr<const Belief>& belief, Basis basis,
                               uint64_t version, absl::Time now) {
-  if (!SameBelief(sent_, belief)) {
+  if (std::exchange(needs_new_version_, false) || !SameBelief(sent_, belief)) {
     sent_ = belief;
     sent_version_ = version;
   }

@@ -13,6 +13,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/engine/belief.h"
@@ -76,6 +77,11 @@ class LinkState {
   // `version` names the belief, unless it is the same as the last.
   v1::Report Compose(const std::shared_ptr<const Belief>& belief, Basis basis, uint64_t version,
                      absl::Time now);
+  // An explanation depends on more than the belief shows, and the neighbour drops its part of one
+  // only when it gets a new version. So after NoteExplanation, the first NoteInputChanged gives the
+  // next message a new version even if the belief is the same.
+  void NoteExplanation() { explained_ = true; }
+  void NoteInputChanged() { needs_new_version_ |= std::exchange(explained_, false); }
   // A batch's beliefs are large, and sent once.
   void ForgetSent() { sent_ = nullptr; }
   void NoteDelivered(uint64_t version) { delivered_version_ = version; }
@@ -111,6 +117,8 @@ class LinkState {
   std::vector<StalePart> sent_stale_;
   uint64_t delivered_version_ = 0;
   bool missed_reports_ = false;
+  bool explained_ = false;
+  bool needs_new_version_ = false;
 };
 
 }  // namespace sepset

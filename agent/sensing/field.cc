@@ -148,7 +148,7 @@ std::vector<absl::Status> Field::ComparePriors(const std::vector<int>& links, bo
     exchange.link = link;
     exchange.request.set_field(settings().field());
     if (in_use) exchange.request.set_compilation_in_use(links_->compilation());
-    *exchange.request.mutable_side() = InterfaceCheck(*links_).MakeMessages(link);
+    *exchange.request.mutable_side() = InterfaceCheck(*links_).MakeMessage(link);
     exchange.request.mutable_log_prior()->Assign(cluster_.prior().begin(), cluster_.prior().end());
   }
   links_->CallAll(exchanges, deadline);
@@ -161,7 +161,7 @@ std::vector<absl::Status> Field::ComparePriors(const std::vector<int>& links, bo
 }
 
 absl::Status Field::Answer(int link, const v1::ComparePriorsRequest& request) {
-  SEPSET_RETURN_IF_ERROR(InterfaceCheck(*links_).Hear(link, request.side()));
+  SEPSET_RETURN_IF_ERROR(InterfaceCheck(*links_).Receive(link, request.side()));
   if (!absl::c_equal(cluster_.prior(), request.log_prior(), SameProbability)) {
     return DifferentPriors(link, {request.log_prior().data(), request.log_prior().size() + 0UL});
   }

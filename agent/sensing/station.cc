@@ -207,7 +207,7 @@ void Station::Deliver(const std::vector<int>& links, absl::Time deadline) {
     }
     std::unique_lock lock(mutex_);
     std::optional<VectorMessage> letter =
-        sepsets_.MakeMessages(links[i], std::max<size_t>(1, kMaxEntriesSent / entries_));
+        sepsets_.MakeMessage(links[i], std::max<size_t>(1, kMaxEntriesSent / entries_));
     lock.unlock();
     if (!letter) continue;
     auto& exchange = exchanges.emplace_back();
@@ -245,6 +245,7 @@ void Station::Note(int link, const absl::Status& outcome) {
     const std::lock_guard lock(mutex_);
     line.retry_at = outcome.ok() ? absl::InfinitePast() : Now() + kRetryPeriod;
     if (!outcome.ok()) sepsets_.Doubt(link);
+    sepsets_.SetLinkUp(link, outcome.ok() && line.heard);
     if (std::exchange(line.failure, outcome).ok() == outcome.ok()) return;
   }
   NotifyChange();
@@ -265,7 +266,7 @@ absl::Status Station::Answer(int link, const v1::ShareVectorsRequest& request,
     ++messages_;
     Line& line = lines_[link];
     line.retry_at = absl::InfinitePast();
-    const VirtualSepsets::Receipt receipt = sepsets_.Hear(link, letter);
+    const VirtualSepsets::Receipt receipt = sepsets_.Receive(link, letter);
     OutbidOwnEpoch();
     response->set_epoch(sepsets_.epoch());
     response->set_known_epoch(sepsets_.known_epoch(field_->filters()[link].neighbour));
@@ -273,6 +274,7 @@ absl::Status Station::Answer(int link, const v1::ShareVectorsRequest& request,
     if (receipt == VirtualSepsets::Receipt::kTaken) {
       line.heard = true;
       line.heard_at = Now();
+      sepsets_.SetLinkUp(link, line.failure.ok());
     }
   }
   NotifyChange();
@@ -283,18 +285,13 @@ std::vector<v1::Stale> Station::StaleAmong(const std::vector<Factor>& cover) con
   const size_t agents = field_->agents().size();
   const std::vector<const Source*> sources = SourcesIn(cover, agents);
   std::map<int, std::optional<absl::Time>> since;
-  for (size_t link = 0; link < lines_.size(); ++link) {
-    const LinkFilter& filter = field_->filters()[link];
+  for (const LinkFilter& filter : field_->filters()) {
     for (int agent = 0; agent < agents; ++agent) {
       if (filter.takes[agent] && sources[agent] == nullptr) since[agent] = std::nullopt;
     }
-    const Line& line = lines_[link];
-    const Source* neighbour = sources[filter.neighbour];
-    if (!filter.takes[filter.neighbour] || neighbour == nullptr) continue;
-    if (!line.heard || !line.failure.ok()) {
-      since[filter.neighbour] =
-          std::max(neighbour->made_at(), line.heard_at.value_or(absl::InfinitePast()));
-    }
+  }
+  for (const StaleSource& source : sepsets_.StaleSources()) {
+    since[source.agent] = sources[source.agent]->made_at();
   }
   std::vector<v1::Stale> stale;
   for (const auto& [agent, time] : since) {
@@ -338,9 +335,14 @@ Station::Knowledge Station::Know() {
 
 std::optional<absl::Time> Station::communicated_at() const {
   const std::lock_guard lock(mutex_);
-  if (lines_.empty()) return std::nullopt;
-  // An unset time sorts first.
-  return std::ranges::min_element(lines_, {}, &Line::heard_at)->heard_at;
+  const std::vector<Factor> cover = sepsets_.Cover();
+  std::optional<absl::Time> oldest;
+  for (const Factor& factor : cover) {
+    for (const Source& source : factor->dataset) {
+      oldest = std::min(oldest.value_or(absl::InfiniteFuture()), source.made_at());
+    }
+  }
+  return std::ranges::all_of(StaleAmong(cover), &v1::Stale::has_since) ? oldest : std::nullopt;
 }
 
 absl::Status Station::Maintain() {
@@ -394,7 +396,7 @@ void Station::Restore(std::span<const v1::StoredBelief> stored) {
           ReadVector(*field_, link, entries_, heard_at, message);
       if (vector.ok()) letter.vectors.push_back(*std::move(vector));
     }
-    sepsets_.Hear(link, letter);
+    sepsets_.Receive(link, letter);
     lines_[link].heard_at = heard_at;
   }
 }

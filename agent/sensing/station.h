@@ -48,7 +48,8 @@ class Station {
   Knowledge Know();
   // The agents whose data should be here, but is missing or may be out of date.
   std::vector<v1::Stale> Stale() const;
-  // The steady time by which every neighbour had last been heard.
+  // The steady time at which the oldest of the other agents' data was made. Unset if some is
+  // missing.
   std::optional<absl::Time> communicated_at() const;
 
   // To be called now and then, from one thread. Stores the vectors of each link where they have

@@ -113,6 +113,11 @@ void WriteLetter(const Field& field, const VectorMessage& letter, absl::Time now
     known.set_agent(agent);
     known.set_epoch(epoch);
   }
+  for (const auto& [agent, hops] : letter.stale) {
+    v1::StaleSource& stale = *message->add_stale();
+    stale.set_agent(agent);
+    stale.set_hops(hops);
+  }
 }
 
 absl::StatusOr<VectorMessage::Vector> ReadVector(const Field& field, int link, size_t entries,
@@ -156,6 +161,14 @@ absl::StatusOr<VectorMessage> ReadLetter(const Field& field, int link, size_t en
       return Refusal(field, link);
     }
     letter.known_epochs.emplace_back(known.agent(), known.epoch());
+  }
+  for (const v1::StaleSource& stale : message.stale()) {
+    const AgentSet& takes = field.filters()[link].takes;
+    if (stale.agent() >= takes.size() || !takes[stale.agent()] || stale.hops() >= takes.size() ||
+        (!letter.stale.empty() && stale.agent() <= letter.stale.back().agent)) {
+      return Refusal(field, link);
+    }
+    letter.stale.push_back({static_cast<int>(stale.agent()), static_cast<int>(stale.hops())});
   }
   return letter;
 }

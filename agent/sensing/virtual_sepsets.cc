@@ -70,7 +70,7 @@ void VirtualSepsets::Publish(Factor own) {
   ++changes_;
 }
 
-VirtualSepsets::Receipt VirtualSepsets::Hear(int link, const VectorMessage& letter) {
+VirtualSepsets::Receipt VirtualSepsets::Receive(int link, const VectorMessage& letter) {
   End& end = ends_[link];
   for (const auto& [agent, epoch] : letter.known_epochs) NoteEpoch(agent, epoch);
   NoteEpoch(end.filter.neighbour, letter.stamp.epoch);
@@ -103,6 +103,7 @@ VirtualSepsets::Receipt VirtualSepsets::Hear(int link, const VectorMessage& lett
   for (int agent = 0; agent < agents_; ++agent) NoteVersion(agent, end.known[agent]);
   end.without = letter.without;
   end.apart = letter.apart;
+  end.stale = letter.stale;
   if (letter.stamp.epoch > end.told_epoch) end.told.reset();
   SetApart();
   cover_.reset();
@@ -169,6 +170,35 @@ std::vector<VirtualSepsets::Held> VirtualSepsets::ChooseCover() const {
   return chosen;
 }
 
+void VirtualSepsets::SetLinkUp(int link, bool up) {
+  if (std::exchange(ends_[link].up, up) != up) ++changes_;
+}
+
+std::vector<StaleSource> VirtualSepsets::StaleSources() const { return StaleSourcesBut(-1); }
+
+std::vector<StaleSource> VirtualSepsets::StaleSourcesBut(int excluded) const {
+  if (all_of(ends_, [](const End& end) { return end.up && end.stale.empty(); })) return {};
+  AgentSet unreachable(agents_);
+  for (const End& end : ends_) {
+    unreachable[end.filter.neighbour] = !end.up && end.filter.takes[end.filter.neighbour];
+  }
+  std::vector<StaleSource> stale;
+  for (const Held& held : cover()) {
+    if (held.link == excluded) continue;
+    const std::vector<StaleSource>& reported = ends_[held.link].stale;
+    for (const Source& source : held.factor->dataset) {
+      const auto report = std::ranges::find(reported, source.agent, &StaleSource::agent);
+      if (unreachable[source.agent]) {
+        stale.push_back({source.agent});
+      } else if (report != reported.end() && report->hops + 1 < agents_) {
+        stale.push_back({source.agent, report->hops + 1});
+      }
+    }
+  }
+  std::ranges::sort(stale, {}, &StaleSource::agent);
+  return stale;
+}
+
 VectorMessage VirtualSepsets::Compose(int link) const {
   const End& end = ends_[link];
   const auto wanted = [&](const Source& source) { return end.Wants(source); };
@@ -196,6 +226,8 @@ VectorMessage VirtualSepsets::Compose(int link) const {
                 [](const VectorMessage::Vector& vector) { return vector.dataset.empty(); });
   std::ranges::sort(letter.offered, {}, &Source::agent);
   AddRequests(link, letter);
+  letter.stale = StaleSourcesBut(link);
+  std::erase_if(letter.stale, [&](StaleSource source) { return !end.filter.passes[source.agent]; });
   return letter;
 }
 
@@ -228,7 +260,7 @@ bool VirtualSepsets::IsNews(const End& end, const VectorMessage& letter) const {
   const auto was_told = [&](const VectorMessage::Vector& one) {
     return HasVector(end.told, one.dataset);
   };
-  if (letter.without != told.without || letter.apart != told.apart ||
+  if (letter.without != told.without || letter.apart != told.apart || letter.stale != told.stale ||
       letter.vectors.size() != told.vectors.size() || !all_of(letter.vectors, was_told)) {
     return true;
   }
@@ -261,7 +293,7 @@ std::optional<VectorMessage> VirtualSepsets::News(int link) const {
 
 bool VirtualSepsets::Due(int link) const { return News(link).has_value(); }
 
-std::optional<VectorMessage> VirtualSepsets::MakeMessages(int link, int max_fresh) {
+std::optional<VectorMessage> VirtualSepsets::MakeMessage(int link, int max_fresh) {
   End& end = ends_[link];
   std::optional<VectorMessage> letter = News(link);
   if (!letter) return letter;

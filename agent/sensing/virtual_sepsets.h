@@ -36,6 +36,13 @@ struct LinkFilter {
   AgentSet takes;   // Never this agent.
 };
 
+// As v1::StaleSource.
+struct StaleSource {
+  int agent = 0;
+  int hops = 0;
+  friend bool operator==(const StaleSource&, const StaleSource&) = default;
+};
+
 // All that one end of a link has to say. It replaces every earlier letter.
 struct VectorMessage {
   struct Vector {
@@ -50,6 +57,7 @@ struct VectorMessage {
   AgentSet without;
   AgentSet apart;
   std::vector<std::pair<int, uint64_t>> known_epochs;  // As in ShareVectorsRequest.
+  std::vector<StaleSource> stale;                      // In the order of the agents.
 };
 
 // No count of starts comes near this, so an epoch from here up is garbled, and is not outbid.
@@ -77,17 +85,23 @@ class VirtualSepsets {
   void Publish(Factor own);
   const Factor& published() const { return own_; }
 
-  Receipt Hear(int link, const VectorMessage& letter);
+  Receipt Receive(int link, const VectorMessage& letter);
 
   // Nothing if the neighbour has nothing to learn. Past `max_fresh` vectors that are new to it, the
   // others wait for the next letter.
-  std::optional<VectorMessage> MakeMessages(int link, int max_fresh);
+  std::optional<VectorMessage> MakeMessage(int link, int max_fresh);
   bool Due(int link) const;
   // What became of the last letter: taken in this epoch of the neighbour, refused as incomplete, or
   // unknown.
   void Acknowledge(int link, VectorMessage letter, uint64_t epoch);
   void Forget(int link) { ends_[link].told.reset(); }
   void Doubt(int link) { ends_[link].in_doubt = true; }
+
+  // A link is up if its last call succeeded and a message has come over it since this agent began.
+  void SetLinkUp(int link, bool up);
+  // The agents in the cover that cannot be reached, by this agent or by one that passed their data
+  // on to it. In the order of the agents.
+  std::vector<StaleSource> StaleSources() const;
 
   // The other agents' data that is in use.
   std::vector<Factor> Cover() const;
@@ -109,11 +123,13 @@ class VirtualSepsets {
     std::vector<DataVersion> known;  // By agent: what it sent or offered.
     AgentSet without;
     AgentSet apart;
+    std::vector<StaleSource> stale;
     // The last letter that it acknowledged, without the numbers.
     std::optional<VectorMessage> told;
     uint64_t told_epoch = 0;
     uint64_t epoch_when_told = 0;  // That of `stamp`, as the last letter left.
     bool in_doubt = false;
+    bool up = false;
     uint64_t letters = 0;
     mutable uint64_t quiet_at = 0;  // The value of `changes_` when it last had nothing to learn.
 
@@ -127,6 +143,8 @@ class VirtualSepsets {
   bool AwaitsParts(const Dataset& dataset) const;
   const std::vector<Held>& cover() const;
   std::vector<Held> ChooseCover() const;
+  // Leaves out the data that came over the link `excluded`.
+  std::vector<StaleSource> StaleSourcesBut(int excluded) const;
   VectorMessage Compose(int link) const;
   void AddRequests(int link, VectorMessage& letter) const;
   bool IsNews(const End& end, const VectorMessage& letter) const;

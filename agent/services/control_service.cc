@@ -38,7 +38,7 @@ absl::Status Build(AgentState& agent, const CallContext&, const v1::BuildRequest
 
 absl::Status Commit(AgentState& agent, const CallContext&, const v1::CommitRequest& request,
                     v1::CommitResponse*) {
-  return agent.Commit(request.compilation(), request.decided());
+  return agent.Commit(request.compilation(), request.decided(), request.temporary());
 }
 
 absl::Status ExchangeMessages(AgentState& agent, const CallContext& context,

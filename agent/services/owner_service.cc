@@ -57,6 +57,7 @@ absl::StatusOr<v1::Explanation> Explain(Inquiry& live, const std::vector<Variabl
 template <typename Response>
 void SayBasis(AgentState& agent, const Freshness& freshness, Response* response) {
   for (const std::string& name : agent.evidence().Ignored()) response->add_ignored_evidence(name);
+  agent.AddSelfIfIgnoringEvidence(response->mutable_stale());
   response->mutable_stale()->Add(freshness.stale.begin(), freshness.stale.end());
   if (freshness.communicated_at) *response->mutable_communicated_at() = *freshness.communicated_at;
 }
@@ -73,9 +74,9 @@ absl::Status Query(AgentState& agent, const CallContext& context, const v1::Quer
   }
   SEPSET_ASSIGN_OR_RETURN(const auto reasoner, agent.reasoner());
   SEPSET_ASSIGN_OR_RETURN(const std::vector<VariableId> variables, Queried(agent, request));
-  SEPSET_RETURN_IF_ERROR(reasoner->subnet().CheckAnswerable(variables));
   const auto [answer, freshness] = reasoner->live().belief_state.Conclude(variables);
   if (std::isinf(answer.log_probabilities[0])) return reasoner->DescribeConflict();
+  SEPSET_RETURN_IF_ERROR(reasoner->subnet().CheckAnswerable(variables));
 
   WriteMarginals(agent.model(), variables, answer.marginals, response);
   SayBasis(agent, freshness, response);

@@ -110,8 +110,7 @@ class SqliteStore : public Store {
                             std::span<const std::string> retracted) override {
     return Save(Durability::kFlushed, [&] {
       for (const std::string& variable : retracted) {
-        SEPSET_RETURN_IF_ERROR(database_.Run("DELETE FROM records WHERE kind = ? AND name = ?",
-                                             {kEvidence, variable}));
+        SEPSET_RETURN_IF_ERROR(Delete(kEvidence, variable));
       }
       for (const v1::Observation& observation : observed) {
         SEPSET_RETURN_IF_ERROR(Put(kEvidence, observation.variable(), observation));
@@ -125,9 +124,14 @@ class SqliteStore : public Store {
   }
 
   absl::Status SaveCompilation(const v1::StoredCompilation& compilation) override {
-    return Save(Durability::kFlushed, [&] {
-      SEPSET_RETURN_IF_ERROR(
-          database_.Run("DELETE FROM records WHERE kind IN (?, ?)", {kBelief, kPrepared}));
+    return Save(Durability::kFlushed, [&]() -> absl::Status {
+      std::vector<v1::StoredBelief> beliefs;
+      SEPSET_RETURN_IF_ERROR(ReadRecords(kBelief, beliefs));
+      for (const v1::StoredBelief& belief : beliefs) {
+        if (belief.compilation() == compilation.configuration().compilation()) continue;
+        SEPSET_RETURN_IF_ERROR(Delete(kBelief, belief.neighbour()));
+      }
+      SEPSET_RETURN_IF_ERROR(Delete(kPrepared, ""));
       return Put(kCompilation, "", compilation);
     });
   }
@@ -175,6 +179,10 @@ class SqliteStore : public Store {
     const std::string message = record.SerializeAsString();
     return database_.Run("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)",
                          {kind, name, Checksum(kind, name, message), message});
+  }
+
+  absl::Status Delete(Kind kind, std::string_view name) {
+    return database_.Run("DELETE FROM records WHERE kind = ? AND name = ?", {kind, name});
   }
 
   absl::Status Save(Durability durability, absl::FunctionRef<absl::Status()> change) {

@@ -28,11 +28,8 @@ absl::Status AgentState::Restore(const StoredState& stored) {
   PutToUse(built, &stored.beliefs);
   // Written again with a digest of its structure, it lets the model's numbers change. The old
   // record still serves if the disk is full.
-  if (stored.compilation->structure_digest().empty() && !stored.prepared &&
-      options_.store->SaveCompilation(built.stored).ok()) {
-    for (const v1::StoredBelief& belief : stored.beliefs) {
-      options_.store->SaveBelief(belief).IgnoreError();
-    }
+  if (stored.compilation->structure_digest().empty() && !stored.prepared) {
+    options_.store->SaveCompilation(built.stored).IgnoreError();
   }
   return absl::OkStatus();
 }
@@ -41,6 +38,7 @@ absl::StatusOr<AgentState::Built> AgentState::Rebuild(const v1::StoredCompilatio
   SEPSET_ASSIGN_OR_RETURN(Structure structure, FromStored(model_, options_, stored));
   Built built{.id = IdOf(stored),
               .stored = stored.structure_digest().empty() ? ToStored(structure) : stored};
+  built.stored.set_model_digest(stored.model_digest());
   if (stored.configuration().has_sensing()) {
     SEPSET_ASSIGN_OR_RETURN(built.field, Field::Compile(structure.neighbourhood));
     return built;
@@ -108,7 +106,7 @@ absl::Status AgentState::Prepare(const Structure& structure, Built built) {
   return absl::OkStatus();
 }
 
-absl::Status AgentState::Commit(uint64_t id, bool decided) {
+absl::Status AgentState::Commit(uint64_t id, bool decided, bool temporary) {
   {
     const std::lock_guard build_lock(build_mutex_);
     if (id == id_in_use_) return absl::OkStatus();
@@ -119,6 +117,11 @@ absl::Status AgentState::Commit(uint64_t id, bool decided) {
     }
     if (prepared_.subnet == nullptr && prepared_.field == nullptr) {
       absl::StatusOr<Built> rebuilt = Rebuild(prepared_.stored);
+      if (absl::IsResourceExhausted(rebuilt.status())) {
+        DropUnusedEngines();
+        rebuilt = Rebuild(prepared_.stored);
+      }
+      if (absl::IsResourceExhausted(rebuilt.status())) return Conceal(rebuilt.status());
       if (!rebuilt.ok()) {
         prepared_ = {};
         prepared_id_ = 0;
@@ -126,6 +129,7 @@ absl::Status AgentState::Commit(uint64_t id, bool decided) {
       }
       prepared_ = *std::move(rebuilt);
     }
+    prepared_.for_batches &= temporary;
     PutToUse(prepared_, /*beliefs=*/nullptr);
     if (options_.store != nullptr) unsaved_commit_ = std::move(prepared_.stored);
     prepared_ = {};

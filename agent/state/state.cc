@@ -133,13 +133,17 @@ v1::GetStatusResponse AgentState::Status() const {
   status.set_phase(status.compilation() == 0 ? v1::PHASE_UNCOMPILED : v1::PHASE_TRIANGULATED);
   if (reasoner != nullptr) reasoner->Report(&status);
   if (interpreter != nullptr) interpreter->Report(&status);
-  if (evidence_.Snapshot()->some_ignored) {
-    v1::Stale& self = *status.add_stale();
-    self.set_agent(options_.name);
-    self.set_ignores_evidence(true);
-    *self.mutable_since() = DateOf(*options_.clock, started_at_);
-  }
+  AddSelfIfIgnoringEvidence(status.mutable_stale());
   return status;
+}
+
+void AgentState::AddSelfIfIgnoringEvidence(
+    google::protobuf::RepeatedPtrField<v1::Stale>* stale) const {
+  if (!evidence_.Snapshot()->some_ignored) return;
+  v1::Stale& self = *stale->Add();
+  self.set_agent(options_.name);
+  self.set_ignores_evidence(true);
+  *self.mutable_since() = DateOf(*options_.clock, started_at_);
 }
 
 }  // namespace sepset

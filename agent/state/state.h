@@ -33,7 +33,7 @@ class AgentState {
   absl::Status Configure(const v1::ConfigureRequest& request, v1::ConfigureResponse* response);
   absl::Status Build(const v1::BuildRequest& request);
   // It is `decided` if another agent has it in use. Otherwise it must be the latest configured.
-  absl::Status Commit(uint64_t id, bool decided);
+  absl::Status Commit(uint64_t id, bool decided, bool temporary = false);
   absl::StatusOr<std::shared_ptr<Compilation>> compilation(uint64_t id) const;
   absl::StatusOr<std::shared_ptr<ExactInference>> reasoner() const;
 
@@ -53,6 +53,7 @@ class AgentState {
   std::shared_ptr<const Subnet> latest_subnet() const;
   std::string private_failure() const;
   v1::GetStatusResponse Status() const;
+  void AddSelfIfIgnoringEvidence(google::protobuf::RepeatedPtrField<v1::Stale>* stale) const;
 
  private:
   // A compilation that is ready for use. It has a subnet or a field, unless it is only stored.

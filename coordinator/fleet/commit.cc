@@ -12,6 +12,7 @@ absl::Status CommitAt(const Fleet& fleet, uint64_t compilation, std::span<const 
   v1::CommitRequest request;
   request.set_compilation(compilation);
   request.set_decided(decided);
+  request.set_temporary(fleet.owner() != nullptr);
   return Fleet::Failures(fleet.TrySome<v1::CommitResponse>(fleet.control(), agents, Same(request)));
 }
 

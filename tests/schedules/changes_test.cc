@@ -1,6 +1,11 @@
 // A change either happens or leaves the system working.
-#include <algorithm>
+#include <unistd.h>
 
+#include <algorithm>
+#include <filesystem>
+
+#include "agent/compile/model_digest.h"
+#include "agent/sqlite/sqlite_store.h"
 #include "tests/schedules/small_plant.h"
 
 namespace sepset::testing {
@@ -22,11 +27,11 @@ class Changes : public InEitherMode {
   void ChangeTheSystemFile() {
     if (plant_.system.sensing) plant_.system.sensing->roles["a"].listens = {"b"};
   }
-  void LetTheCoordinatorDieAfterOneCommit() {
+  void LetTheCoordinatorDieAfterOneCommit(const CompileOptions& options = {}) {
     plant_.network = [commits = 0](const Plant::Envelope& envelope, const auto& deliver) mutable {
       return IsCommit(envelope) && ++commits > 1 ? Unavailable("it has died") : deliver();
     };
-    EXPECT_THAT(Error(plant_.Compile()), HasSubstr("follows by itself"));
+    EXPECT_THAT(Error(plant_.Compile(options)), HasSubstr("follows by itself"));
     plant_.network = nullptr;
     EXPECT_NE(plant_.Status(kA).compilation(), plant_.Status(kC).compilation());
   }
@@ -58,6 +63,33 @@ TEST_P(Changes, AgentsFinishACommitByThemselves) {
     EXPECT_EQ(plant_.Status(agent).compilation(), plant_.Status(kA).compilation());
     EXPECT_THAT(plant_.Stale(agent), IsEmpty());
   }
+}
+
+TEST_P(Changes, AgentsFinishACommitThatExpectsFewCases) {
+  ChangeTheSystemFile();
+  LetTheCoordinatorDieAfterOneCommit({.expected_cases = 10});
+  plant_.RunQuietly();
+  EXPECT_EQ(plant_.Status(kC).compilation(), plant_.Status(kA).compilation());
+}
+
+TEST_P(Changes, ADecidedCompilationOutlastsALackOfMemory) {
+  // The limit has room for two engines with this table of 8 MB, but not for three.
+  constexpr int kStates = 1000;
+  Variable wide{"wide", {}, {}, std::vector<double>(kStates, 1.0 / kStates)};
+  for (int state = 0; state < kStates; ++state) wide.states.push_back(std::to_string(state));
+  Plant::Machine& machine = plant_.machine(kB);
+  machine.model.variables.push_back(wide);
+  machine.model.variables.push_back(
+      {"wider", wide.states, {3}, std::vector<double>(kStates * kStates, 1.0 / kStates)});
+  machine.memory_limit_bytes = 18e6;
+  plant_.Start(kB);
+  ASSERT_OK(plant_.Compile());
+
+  ChangeTheSystemFile();
+  LetTheCoordinatorDieAfterOneCommit();
+  plant_.machine(kA).disk_full = true;
+  EXPECT_FALSE(plant_.Compile().ok());
+  EXPECT_EQ(plant_.Status(kB).compilation(), plant_.Status(kA).compilation());
 }
 
 TEST_P(Changes, TheNextCommunicationFinishesACommit) {
@@ -123,6 +155,43 @@ TEST(ExactChanges, ASharedTableMayChangeUnlessOthersHaveVerifiedIt) {
   EXPECT_EQ(after(SmallPlant::kB, 0.5, 0.6), v1::PHASE_UNCOMPILED);  // It becomes a rival.
   EXPECT_EQ(after(SmallPlant::kA, 0.7, 0.6), v1::PHASE_UNCOMPILED);  // It is tied with b's.
   EXPECT_EQ(after(SmallPlant::kB, 0.7, 0.6), v1::PHASE_UNCOMPILED);
+}
+
+TEST(ExactChanges, ASlowFirstCommunicationIsNotRepeated) {
+  SmallPlant plant(SmallVendors(Mode::kExact));
+  ASSERT_OK(plant.Compile());
+  int collects_from_c = 0;
+  plant.network = [&](const Plant::Envelope& envelope, const auto& deliver) {
+    if (envelope.request->GetDescriptor() == v1::CollectBeliefRequest::descriptor() &&
+        envelope.to == SmallPlant::kC && ++collects_from_c == 1) {
+      plant.Wait(absl::Seconds(10));
+      plant.Maintain(SmallPlant::kB);
+    }
+    return deliver();
+  };
+  ASSERT_OK(plant.Communicate());
+  EXPECT_EQ(collects_from_c, 1);
+}
+
+TEST(Stores, SavingACompilationDropsOnlyTheBeliefsOfOthers) {
+  const std::filesystem::path folder = fmt::format("{}store{}", ::testing::TempDir(), getpid());
+  const std::unique_ptr<Store> stores[] = {std::make_unique<MemoryStore>(),
+                                           Value(OpenSqliteStore(folder))};
+  for (const std::unique_ptr<Store>& store : stores) {
+    for (const int compilation : {1, 2}) {
+      v1::StoredBelief belief;
+      belief.set_compilation(compilation);
+      belief.set_neighbour(std::to_string(compilation));
+      ASSERT_OK(store->SaveBelief(belief));
+    }
+    v1::StoredCompilation second;
+    second.mutable_configuration()->set_compilation(2);
+    ASSERT_OK(store->SaveCompilation(second));
+    const StoredState state = Value(store->Load());
+    ASSERT_EQ(state.beliefs.size(), 1);
+    EXPECT_EQ(state.beliefs[0].neighbour(), "2");
+  }
+  std::filesystem::remove_all(folder);
 }
 
 // Every leaf of a hub rejoins while the hub is collecting for the one before.
@@ -207,6 +276,58 @@ TEST_F(Placeholders, APartThatNoLinkTouchesIsNotAnswered) {
   request.add_variables("sensor");
   EXPECT_OK(plant.CallAs<v1::QueryResponse>(Caller::Role::kOwner, 1, request));
   EXPECT_FALSE(Value(plant.Query(2)).has_log_evidence());
+}
+
+TEST_F(Placeholders, NewNumbersCannotMakeOneCount) {
+  Vendors vendors = WithLevel(/*connected=*/true);
+  vendors.models[1].variables[2].table = {0.9, 0.1};
+  SmallPlant plant(vendors);
+  plant.system.links[0].shared = {"x"};
+  ASSERT_OK(plant.Compile());
+  plant.machine(1).model.variables[2].table = {0.5, 0.5};
+  plant.Start(1);
+  EXPECT_THAT(Error(plant.Query(1)), HasSubstr("not compiled"));
+  EXPECT_THAT(plant.Describe(1).private_failure(), HasSubstr("level has only a uniform"));
+}
+
+TEST_F(Placeholders, OneThatIsGivenARealTableIsAnswered) {
+  SmallPlant plant(WithLevel(/*connected=*/false));
+  plant.system.links[0].shared = {"x"};
+  ASSERT_OK(plant.Compile());
+  plant.machine(1).model.variables[2].table = {0.9, 0.1};
+  plant.Start(1);
+  EXPECT_OK(plant.Query(1));
+}
+
+TEST_F(Placeholders, OneThatTheFirstReleaseLetCountStillDoes) {
+  Vendors vendors = WithLevel(/*connected=*/true);
+  vendors.models[1].variables[2].table = {0.9, 0.1};
+  SmallPlant plant(vendors);
+  plant.system.links[0].shared = {"x"};
+  ASSERT_OK(plant.Compile());
+  Model& model = plant.machine(1).model;
+  model.variables[2].table = {0.5, 0.5};
+  StoredState old = plant.BackUp(1);
+  old.compilation->clear_structure_digest();
+  old.compilation->set_model_digest(WholeModelDigest(model));
+  plant.PutBack(1, old);
+  plant.Start(1);
+  EXPECT_OK(plant.Query(1));
+  EXPECT_EQ(plant.BackUp(1).compilation->model_digest(), old.compilation->model_digest());
+
+  model.variables[1].table = {0.9, 0.1, 0, 1, 0, 1, 0, 1};
+  plant.Start(1);
+  EXPECT_OK(plant.Query(1));
+}
+
+TEST_F(Placeholders, APartThatIsNotAnsweredDoesNotHideAConflict) {
+  SmallPlant plant(WithLevel(/*connected=*/false));
+  plant.system.links[0].shared = {"x"};
+  ASSERT_OK(plant.Compile());
+  ASSERT_OK(plant.Observe(0, "x", "yes"));
+  ASSERT_OK(plant.Observe(1, "x", "no"));
+  ASSERT_OK(plant.Communicate());
+  EXPECT_THAT(Error(plant.Query(1)), HasSubstr("observed of x conflicts with"));
 }
 
 TEST_F(Placeholders, TheOwnerOfAllTheModelsIsToldWhereTheRealTableIs) {

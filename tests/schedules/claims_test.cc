@@ -45,7 +45,7 @@ TEST_P(Claims, EveryAgentSaysThatSomeEvidenceIsIgnored) {
   EXPECT_THAT(plant_.Describe(kA).ignored_evidence(), ElementsAre("sensor"));
   for (const int agent : {kA, kB, kC})
     EXPECT_TRUE(plant_.Status(agent).stale().at(0).ignores_evidence());
-  EXPECT_THAT(plant_.Stale(kC), ElementsAre("a"));
+  for (const int agent : {kA, kB, kC}) EXPECT_THAT(plant_.Stale(agent), ElementsAre("a"));
 
   ASSERT_OK(plant_.Retract(kA, "sensor"));
   EXPECT_THAT(Value(plant_.Communicate()).ignoring, IsEmpty());
@@ -66,6 +66,85 @@ TEST_P(Claims, EachOwnerSeesItsOwnPartInAContradiction) {
 
   ASSERT_OK(plant_.Retract(kB, "x"));
   EXPECT_FALSE(Value(plant_.Communicate()).impossible);
+}
+
+TEST_P(Claims, AnAgentTwoLinksAwayIsToldOfADeadOne) {
+  plant_.Crash(kA);
+  const absl::Time died = plant_.now();
+  plant_.Wait(absl::Minutes(1));
+  ASSERT_OK(plant_.Observe(kB, "sensor", "high"));
+  EXPECT_FALSE(plant_.Communicate().ok());
+  EXPECT_THAT(plant_.Stale(kC), ElementsAre("a"));
+  EXPECT_FALSE(Value(plant_.Query(kC)).interpretation().coverage().exact());
+  EXPECT_LE(FromTimestamp(plant_.Status(kC).communicated_at()), died);
+
+  plant_.Start(kA);
+  plant_.RunQuietly();
+  EXPECT_THAT(plant_.Stale(kC), IsEmpty());
+}
+
+// a's `secret` becomes a child of x that is never observed, so it changes no summed belief.
+class Explanations : public ::testing::Test {
+ protected:
+  enum { kA, kB, kC };
+
+  void SetUp() override {
+    plant_.machine(kA).model.variables[2] = {"secret", {"off", "on"}, {0}, {0.5, 0.5, 0.5, 0.5}};
+    plant_.Start(kA);
+    ASSERT_OK(plant_.Compile());
+    ASSERT_OK(plant_.Communicate(/*explain=*/true));
+    ASSERT_EQ(ExplanationAtC(), "yes");
+  }
+
+  // The state of x, or else the error.
+  std::string ExplanationAtC() {
+    v1::QueryRequest request;
+    request.set_explain(true);
+    const auto answer = plant_.CallAs<v1::QueryResponse>(Caller::Role::kOwner, kC, request);
+    return answer.ok() ? answer->explanation().assignments(0).state() : Error(answer);
+  }
+
+  SmallPlant plant_{SmallVendors(Mode::kExact),
+                    [](Plant::Machine& machine) { machine.policy.consent.log_evidence = false; }};
+};
+
+TEST_F(Explanations, OneLastsWhileNothingChanges) {
+  ASSERT_OK(plant_.Communicate());
+  plant_.RunQuietly();
+  EXPECT_EQ(ExplanationAtC(), "yes");
+}
+
+TEST_F(Explanations, NewNumbersThatChangeNoBeliefVoidOneEverywhere) {
+  plant_.machine(kA).model.variables[2].table = {1, 0, 0.5, 0.5};
+  plant_.Start(kA);
+  ASSERT_OK(plant_.Communicate());
+  EXPECT_THAT(ExplanationAtC(), HasSubstr("have not agreed"));
+  ASSERT_OK(plant_.Communicate(/*explain=*/true));
+  plant_.RunQuietly();
+  EXPECT_EQ(ExplanationAtC(), "no");
+}
+
+TEST_F(Explanations, EvidenceThatChangesNoBeliefVoidsOneEverywhere) {
+  ASSERT_OK(plant_.Observe(kA, "secret", "on"));
+  ASSERT_OK(plant_.Communicate());
+  EXPECT_THAT(ExplanationAtC(), HasSubstr("have not agreed"));
+  ASSERT_OK(plant_.Communicate(/*explain=*/true));
+  ASSERT_OK(plant_.Communicate());
+  EXPECT_EQ(ExplanationAtC(), "yes");
+}
+
+// The evidence is two links from the agent that rejoins, and d is beyond it.
+TEST(ExactClaims, ARejoinBringsEvidenceToTheFarEndOfAChain) {
+  Vendors vendors = SmallVendors(Mode::kExact);
+  vendors.Add("d", vendors.models[SmallPlant::kC]);
+  vendors.system.links.push_back({"c", "d", {"x"}});
+  SmallPlant plant(vendors);
+  ASSERT_OK(plant.Compile());
+  ASSERT_OK(plant.Communicate());
+  ASSERT_OK(plant.Observe(SmallPlant::kC, "sensor", "high"));
+  plant.Start(SmallPlant::kA);
+  plant.RunQuietly();
+  EXPECT_NEAR(plant.Yes(plant.IndexOf("d")), SmallPlant::kAfterHigh, 1e-12);
 }
 
 TEST(ExactClaims, ALiveAgentInBetweenDoesNotMakeOldEvidenceNew) {

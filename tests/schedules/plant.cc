@@ -131,7 +131,7 @@ void Plant::Start(int agent) {
                                                    .policy = host.policy,
                                                    .peers = &process.wire,
                                                    .store = &process.disk,
-                                                   .memory_limit_bytes = 1e9,
+                                                   .memory_limit_bytes = host.memory_limit_bytes,
                                                    .live = host.live,
                                                    .clock = &host.clock,
                                                    .random = std::ref(random_)}));

@@ -23,7 +23,8 @@ class Plant {
     FakeClock clock;
     std::unique_ptr<Store> disk = std::make_unique<MemoryStore>();
     bool disk_full = false;
-    Model model;  // This and the next two take effect at the next start.
+    Model model;  // This and the rest take effect at the next start.
+    double memory_limit_bytes = 1e9;
     Policy policy;
     bool live = false;
   };

@@ -18,9 +18,9 @@ Vendors SmallVendors(Mode mode) {
   return vendors;
 }
 
-absl::Status SmallPlant::Compile() {
+absl::Status SmallPlant::Compile(const CompileOptions& options) {
   return CompileSystem(*Coordinator(system), Value(RootHypertree(system, system.agents[0].name)),
-                       {})
+                       options)
       .status();
 }
 

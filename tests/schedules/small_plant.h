@@ -27,7 +27,7 @@ class SmallPlant : public Plant {
       : Plant(vendors, /*seed=*/1, adjust), system(vendors.system) {}
 
   // With a as the root.
-  absl::Status Compile();
+  absl::Status Compile(const CompileOptions& options = {});
   absl::StatusOr<EvidenceTrouble> Communicate(bool explain = false);
 
   double Yes(int agent) { return Value(Query(agent)).marginals(0).probabilities(1); }
