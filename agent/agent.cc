@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "agent/inference/communication.h"
 #include "agent/services/services.h"
 #include "agent/state/state.h"
 #include "common/base/memory_limit.h"
@@ -33,35 +32,20 @@ void Agent::AddRoutes(Router& router) {
   AddPeerService(*state_, router);
   AddControlService(*state_, router);
   AddOwnerService(*state_, router);
-  AddSensingService(*state_, router);
   AddFeed(*state_, router);
 }
 
-absl::Status Agent::Publish(absl::Time deadline) {
-  const auto reasoner = state_->reasoner();
-  if (!reasoner.ok()) return absl::OkStatus();
-  BeliefState& live = (*reasoner)->live().belief_state;
-  const AgentOptions& options = state_->options();
-  absl::Status status = Communication(live, {}, deadline).Push();
-  if (options.store != nullptr) status.Update(live.SaveBeliefs(*options.store));
-  return status;
-}
+absl::Status Agent::Publish(absl::Time deadline) { return state_->in_use()->Publish(deadline); }
 
 absl::Time Agent::Send(std::string_view neighbour, absl::Time deadline) {
-  const auto interpreter = state_->interpreter();
-  const int link = interpreter ? interpreter->field().neighbourhood().LinkTo(neighbour) : kNoLink;
-  return link == kNoLink ? absl::InfiniteFuture() : interpreter->live().Send(link, deadline);
+  return state_->in_use()->Send(neighbour, deadline);
 }
 
 v1::GetStatusResponse Agent::Status() const { return state_->Status(); }
 
 absl::Status Agent::Maintain(absl::Time deadline) {
   absl::Status status = state_->SaveCommit();
-  if (const auto interpreter = state_->interpreter()) status.Update(interpreter->live().Maintain());
-  if (const auto reasoner = state_->reasoner(); reasoner.ok()) {
-    status.Update(Communication((*reasoner)->live().belief_state, {}, deadline)
-                      .Refresh(/*greet=*/state_->options().live));
-  }
+  status.Update(state_->in_use()->Maintain(deadline));
   status.Update(Publish(deadline));
   return status;
 }

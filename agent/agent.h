@@ -17,7 +17,7 @@ class AgentState;
 // Thread-safe.
 class Agent {
  public:
-  // Takes up whatever the store holds.
+  // Restores the evidence, the compilation and the beliefs that the store holds.
   static absl::StatusOr<std::unique_ptr<Agent>> Create(Model model, AgentOptions options);
   ~Agent();
 
@@ -35,8 +35,8 @@ class Agent {
   absl::Status Maintain(absl::Time deadline);
 
   // In sensor interpretation, sends the neighbour what is due and the send policy allows. Returns
-  // when to call again, unless `on_due` comes first. One thread for each neighbour lets none delay
-  // another.
+  // when to call again, unless `on_due` comes first. Call it from one thread for each neighbour, so
+  // that a slow neighbour delays no other.
   absl::Time Send(std::string_view neighbour, absl::Time deadline);
 
   // What the coordinator would be told.

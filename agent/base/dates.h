@@ -1,4 +1,5 @@
-// An agent keeps every moment as a steady time. These give it a date for people, and for the store.
+// An agent keeps every moment as a time on the steady clock. These functions turn such a time into
+// a date, to show to people or to store, and back.
 #pragma once
 
 #include <google/protobuf/timestamp.pb.h>
@@ -8,7 +9,7 @@
 
 namespace sepset {
 
-// By the clock as it is set now.
+// Uses the present offset between the steady clock and the date.
 google::protobuf::Timestamp DateOf(const Clock& clock, absl::Time steady);
 
 void WriteHeardAt(const Clock& clock, absl::Time steady, v1::StoredBelief* stored);

@@ -1,17 +1,18 @@
 #include "agent/base/options.h"
+#include "common/base/mutex.h"
 
 #include <absl/random/random.h>
-
-#include <mutex>
 
 namespace sepset {
 
 uint64_t RandomNumber() {
-  // A generator for each thread would be seeded anew for most calls, as each has a thread.
-  static std::mutex mutex;
-  static absl::BitGen random;
-  const std::lock_guard lock(mutex);
-  return absl::Uniform<uint64_t>(random);
+  // Shared, because each call has a thread of its own and would have to seed a thread's generator.
+  static struct {
+    Mutex mutex;
+    absl::BitGen bits ABSL_GUARDED_BY(mutex);
+  } shared;
+  const MutexLock lock(shared.mutex);
+  return absl::Uniform<uint64_t>(shared.bits);
 }
 
 }  // namespace sepset

@@ -13,7 +13,7 @@ AcyclicityCheck::AcyclicityCheck(const Neighbourhood& neighbourhood, std::vector
     : neighbourhood_(neighbourhood),
       table_counts_(std::move(table_counts)),
       nodes_(table_counts_.size()),
-      accounts_(neighbourhood.size()),
+      links_(neighbourhood.size()),
       changed_links_(neighbourhood.LinksBut(kNoLink)) {
   for (VariableId child = 0; child < nodes_.size(); ++child) {
     nodes_[child].links_with_children = static_cast<int>(neighbourhood.links_of(child).size());
@@ -50,7 +50,7 @@ void AcyclicityCheck::MarkFrom(std::vector<VariableId> candidates) {
   }
 }
 
-// A verdict changes when a node becomes childless here and beyond all its links but one, then
+// A mark changes when a node becomes childless here and beyond all its links but one, then
 // beyond that one too, and when it becomes parentless.
 void AcyclicityCheck::NoteProgress(VariableId variable) {
   Marking& node = nodes_[variable];
@@ -58,7 +58,7 @@ void AcyclicityCheck::NoteProgress(VariableId variable) {
   const int progress = node.parentless ? 3 : childless;
   if (std::exchange(node.progress, progress) == progress) return;
   for (const int link : neighbourhood_.links_of(variable)) {
-    accounts_[link].changed.push_back(variable);
+    links_[link].changed.push_back(variable);
     changed_links_.push_back(link);
   }
 }
@@ -67,42 +67,42 @@ std::vector<int> AcyclicityCheck::TakeChangedLinks() {
   std::vector<int> links = std::exchange(changed_links_, {});
   std::ranges::sort(links);
   links.erase(std::unique(links.begin(), links.end()), links.end());
-  // A call without news would show that something had changed here.
+  // A call that carried no new mark would still reveal that something private had changed here.
   if (std::exchange(started_, true)) std::erase_if(links, [&](int link) { return !HasNews(link); });
   return links;
 }
 
-AcyclicityCheck::Verdict AcyclicityCheck::VerdictFor(int link, VariableId variable) const {
+AcyclicityCheck::Mark AcyclicityCheck::MarkFor(int link, VariableId variable) const {
   const Marking& node = nodes_[variable];
-  if (node.parentless) return Verdict::kParentless;
+  if (node.parentless) return Mark::kParentless;
   const int over_this_link = childless_beyond_.contains({link, variable}) ? 0 : 1;
   const bool childless = node.unmarked_children == 0 && node.links_with_children == over_this_link;
-  return childless ? Verdict::kChildless : Verdict::kNone;
+  return childless ? Mark::kChildless : Mark::kNone;
 }
 
 bool AcyclicityCheck::HasNews(int link) {
-  Account& account = accounts_[link];
-  for (; !account.changed.empty(); account.changed.pop_back()) {
-    const VariableId variable = account.changed.back();
-    if (VerdictFor(link, variable) > account.known[variable]) return true;
+  LinkMarks& marks = links_[link];
+  for (; !marks.changed.empty(); marks.changed.pop_back()) {
+    const VariableId variable = marks.changed.back();
+    if (MarkFor(link, variable) > marks.known[variable]) return true;
   }
   return false;
 }
 
 // Marks are made only now, and sorted, since the order in which they arose is private.
 v1::Marks AcyclicityCheck::MakeMessage(int link) {
-  Account& account = accounts_[link];
-  for (const VariableId variable : std::exchange(account.changed, {})) {
-    const Verdict verdict = VerdictFor(link, variable);
-    if (verdict <= account.known[variable]) continue;
-    account.known[variable] = verdict;
-    account.made.emplace_back(variable, verdict);
+  LinkMarks& marks = links_[link];
+  for (const VariableId variable : std::exchange(marks.changed, {})) {
+    const Mark mark = MarkFor(link, variable);
+    if (mark <= marks.known[variable]) continue;
+    marks.known[variable] = mark;
+    marks.made.emplace_back(variable, mark);
   }
   v1::Marks side;
-  side.set_made(account.made.size());
-  side.set_heard(account.heard);
-  for (const auto& [variable, verdict] : std::span(account.made).subspan(account.delivered)) {
-    *(verdict == Verdict::kParentless ? side.add_parentless() : side.add_childless()) =
+  side.set_made(marks.made.size());
+  side.set_heard(marks.heard);
+  for (const auto& [variable, mark] : std::span(marks.made).subspan(marks.delivered)) {
+    *(mark == Mark::kParentless ? side.add_parentless() : side.add_childless()) =
         neighbourhood_.model().variables[variable].name;
   }
   absl::c_sort(*side.mutable_parentless());
@@ -111,14 +111,14 @@ v1::Marks AcyclicityCheck::MakeMessage(int link) {
 }
 
 absl::Status AcyclicityCheck::Receive(int link, const v1::Marks& theirs) {
-  Account& account = accounts_[link];
-  account.heard = std::max(account.heard, theirs.made());
-  account.delivered = std::clamp<size_t>(theirs.heard(), account.delivered, account.made.size());
+  LinkMarks& marks = links_[link];
+  marks.heard = std::max(marks.heard, theirs.made());
+  marks.delivered = std::clamp<size_t>(theirs.heard(), marks.delivered, marks.made.size());
   std::vector<VariableId> candidates;
   for (const std::string& name : theirs.parentless()) {
     candidates.push_back(neighbourhood_.link(link).Id(name));
     nodes_[candidates.back()].parentless = true;
-    account.known[candidates.back()] = Verdict::kParentless;
+    marks.known[candidates.back()] = Mark::kParentless;
   }
   for (const std::string& name : theirs.childless()) {
     candidates.push_back(neighbourhood_.link(link).Id(name));

@@ -39,17 +39,17 @@ class AcyclicityCheck {
     int progress = 0;  // As of the last change to what some link is told.
   };
 
-  enum class Verdict { kNone, kChildless, kParentless };
-  // A path that crosses a link many times takes as many turns, so each tells only what is new.
-  struct Account {
-    std::vector<VariableId> changed;                 // Since the link was last told.
-    absl::flat_hash_map<VariableId, Verdict> known;  // To the neighbour, or on its way there.
-    std::vector<std::pair<VariableId, Verdict>> made;
+  enum class Mark { kNone, kChildless, kParentless };
+  // A path that crosses a link many times takes as many calls, so each carries only the new marks.
+  struct LinkMarks {
+    std::vector<VariableId> changed;              // Since the link was last told.
+    absl::flat_hash_map<VariableId, Mark> known;  // To the neighbour, or on its way there.
+    std::vector<std::pair<VariableId, Mark>> made;
     uint32_t delivered = 0;
     uint32_t heard = 0;
   };
 
-  Verdict VerdictFor(int link, VariableId variable) const;
+  Mark MarkFor(int link, VariableId variable) const;
   bool HasNews(int link);
   void MarkFrom(std::vector<VariableId> candidates);
   void NoteProgress(VariableId variable);
@@ -58,7 +58,7 @@ class AcyclicityCheck {
   std::vector<bool> table_counts_;
   std::vector<Marking> nodes_;
   absl::flat_hash_set<std::pair<int, VariableId>> childless_beyond_;
-  std::vector<Account> accounts_;  // By link.
+  std::vector<LinkMarks> links_;  // By link.
   std::vector<int> changed_links_;
   bool started_ = false;
 };

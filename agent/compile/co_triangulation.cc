@@ -17,42 +17,42 @@ CoTriangulation::CoTriangulation(const Neighbourhood& neighbourhood, Graph moral
       fill_ins_(graph_.size()),
       children_(neighbourhood.size()) {}
 
-absl::StatusOr<int> CoTriangulation::Run(absl::Time deadline) {
+absl::StatusOr<int> CoTriangulation::Run(const CallContext& context) {
   int rounds = 0;
   for (bool unsettled = true; unsettled; ++rounds) {
-    SEPSET_RETURN_IF_ERROR(DepthFirstEliminate(deadline));
-    SEPSET_ASSIGN_OR_RETURN(unsettled, DistributeDlink(/*shared_atoms=*/false, deadline));
+    SEPSET_RETURN_IF_ERROR(DepthFirstEliminate(context));
+    SEPSET_ASSIGN_OR_RETURN(unsettled, DistributeDlink(/*shared_atoms=*/false, context));
   }
-  if (!published_)
-    SEPSET_RETURN_IF_ERROR(DistributeDlink(/*shared_atoms=*/true, deadline).status());
+  if (!published_) SEPSET_RETURN_IF_ERROR(DistributeDlink(/*shared_atoms=*/true, context).status());
   return rounds;
 }
 
 absl::Status CoTriangulation::Answer(int caller, const v1::DepthFirstEliminateRequest& request,
                                      v1::DepthFirstEliminateResponse* response,
-                                     absl::Time deadline) {
+                                     const CallContext& context) {
   parent_ = caller;
   Add(neighbourhood_.link(caller).Resolve(request.fill_ins()));
-  SEPSET_RETURN_IF_ERROR(DepthFirstEliminate(deadline));
+  SEPSET_RETURN_IF_ERROR(DepthFirstEliminate(context));
   *response->mutable_fill_ins() = neighbourhood_.link(caller).Restrict(fill_ins_);
   return absl::OkStatus();
 }
 
 absl::Status CoTriangulation::Answer(int caller, const v1::DistributeDlinkRequest& request,
-                                     v1::DistributeDlinkResponse* response, absl::Time deadline) {
+                                     v1::DistributeDlinkResponse* response,
+                                     const CallContext& context) {
   parent_ = caller;
   Add(neighbourhood_.link(caller).Resolve(request.fill_ins()));
-  SEPSET_ASSIGN_OR_RETURN(const bool unsettled, DistributeDlink(request.shared_atoms(), deadline));
+  SEPSET_ASSIGN_OR_RETURN(const bool unsettled, DistributeDlink(request.shared_atoms(), context));
   response->set_unsettled(unsettled);
   return absl::OkStatus();
 }
 
-absl::Status CoTriangulation::DepthFirstEliminate(absl::Time deadline) {
+absl::Status CoTriangulation::DepthFirstEliminate(const CallContext& context) {
   std::vector<int> links = neighbourhood_.LinksBut(parent_);
   if (!published_) {
     // Forced edges do not depend on the order of calls, so the children work at the same time.
     AddForcedEdges();
-    SEPSET_RETURN_IF_ERROR(CallDepthFirstEliminate(links, deadline));
+    SEPSET_RETURN_IF_ERROR(CallDepthFirstEliminate(links, context));
     AddForcedEdges();
     return absl::OkStatus();
   }
@@ -61,7 +61,7 @@ absl::Status CoTriangulation::DepthFirstEliminate(absl::Time deadline) {
   for (int turn = 0; turn < links.size(); ++turn) {
     Eliminate(series, turn);
     if (links[turn] == parent_) break;
-    SEPSET_RETURN_IF_ERROR(CallDepthFirstEliminate({links[turn]}, deadline));
+    SEPSET_RETURN_IF_ERROR(CallDepthFirstEliminate({links[turn]}, context));
   }
   return absl::OkStatus();
 }
@@ -84,9 +84,9 @@ std::vector<Exchange<Request, Response>> CoTriangulation::Due(const std::vector<
 }
 
 absl::Status CoTriangulation::CallDepthFirstEliminate(const std::vector<int>& links,
-                                                      absl::Time deadline) {
+                                                      const CallContext& context) {
   auto exchanges = Due<v1::DepthFirstEliminateRequest, v1::DepthFirstEliminateResponse>(links);
-  neighbourhood_.CallAll(exchanges, deadline);
+  neighbourhood_.CallAll(exchanges, context.deadline, context.stop);
   for (const auto& exchange : exchanges) {
     SEPSET_RETURN_IF_ERROR(exchange.status);
     Add(neighbourhood_.link(exchange.link).Resolve(exchange.response.fill_ins()));
@@ -95,15 +95,17 @@ absl::Status CoTriangulation::CallDepthFirstEliminate(const std::vector<int>& li
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> CoTriangulation::DistributeDlink(bool shared_atoms, absl::Time deadline) {
+absl::StatusOr<bool> CoTriangulation::DistributeDlink(bool shared_atoms,
+                                                      const CallContext& context) {
   if (shared_atoms) {
-    TriangulateSharedAtoms();
+    TriangulateSharedAtoms(context.stop);
+    SEPSET_RETURN_IF_ERROR(CheckNotStopped(context.stop));
     for (Child& child : children_) child.unsettled = true;
   }
   auto exchanges = Due<v1::DistributeDlinkRequest, v1::DistributeDlinkResponse>(
       neighbourhood_.LinksBut(parent_));
   for (auto& exchange : exchanges) exchange.request.set_shared_atoms(shared_atoms);
-  neighbourhood_.CallAll(exchanges, deadline);
+  neighbourhood_.CallAll(exchanges, context.deadline, context.stop);
 
   bool unsettled = false;
   for (const auto& exchange : exchanges) {
@@ -153,7 +155,7 @@ bool CoTriangulation::ClosingCheck() {
 
 // Atoms that the parent's link holds too have arrived triangulated. Each of the others is searched
 // on its own, with its nodes in name order, so the result tells nothing of the rest of the graph.
-void CoTriangulation::TriangulateSharedAtoms() {
+void CoTriangulation::TriangulateSharedAtoms(const std::stop_token& stop) {
   for (const int link : neighbourhood_.LinksBut(parent_)) {
     const std::vector<VariableId>& shared = neighbourhood_.link(link).shared();
     const Graph interface = graph_.Subgraph(shared);
@@ -163,18 +165,20 @@ void CoTriangulation::TriangulateSharedAtoms() {
       if (!state_counts_.empty()) {
         for (const Node node : atom) state_counts.push_back(state_counts_[shared[node]]);
       }
-      std::vector<Edge> edges = Triangulate(interface.Subgraph(atom), {state_counts});
+      std::vector<Edge> edges =
+          Triangulate(interface.Subgraph(atom), {state_counts, kThorough, stop});
       for (Edge& edge : edges) edge = {shared[atom[edge.a]], shared[atom[edge.b]]};
       Add(edges);
     }
   }
 }
 
-std::vector<Edge> CoTriangulation::Finish(double expected_cases) const {
+std::vector<Edge> CoTriangulation::Finish(double expected_cases,
+                                          const std::stop_token& stop) const {
   Graph all = fill_ins_;
   // Under `published` only an agent without links has anything left.
   all.AddEdges(published_ ? LeastFillIns(graph_, {})
-                          : Triangulate(graph_, {state_counts_, expected_cases}));
+                          : Triangulate(graph_, {state_counts_, expected_cases, stop}));
   return all.Edges();
 }
 

@@ -19,17 +19,17 @@ class CoTriangulation {
   CoTriangulation(const Neighbourhood& neighbourhood, Graph moral_graph);
 
   // SafeCoTriangulate, with this agent as the root. Returns the number of rounds.
-  absl::StatusOr<int> Run(absl::Time deadline);
+  absl::StatusOr<int> Run(const CallContext& context);
 
   absl::Status Answer(int caller, const v1::DepthFirstEliminateRequest& request,
-                      v1::DepthFirstEliminateResponse* response, absl::Time deadline);
+                      v1::DepthFirstEliminateResponse* response, const CallContext& context);
   absl::Status Answer(int caller, const v1::DistributeDlinkRequest& request,
-                      v1::DistributeDlinkResponse* response, absl::Time deadline);
+                      v1::DistributeDlinkResponse* response, const CallContext& context);
 
   // Whether the rounds have left nothing to do here but Finish.
   bool settled() const { return published_ ? !changed_ : shared_atoms_done_; }
   // Triangulates what is left, which is private, and returns all the fill-ins.
-  std::vector<Edge> Finish(double expected_cases) const;
+  std::vector<Edge> Finish(double expected_cases, const std::stop_token& stop) const;
 
   // The link towards the root.
   int parent() const { return parent_; }
@@ -37,13 +37,13 @@ class CoTriangulation {
  private:
   struct Child {
     int agreed_fill_ins = 0;  // How many of those within the d-sepset it is known to hold.
-    bool unsettled = true;    // Its subtree has had no clean closing check since it last changed.
+    bool unsettled = true;    // Its subtree has changed since a closing check last added nothing.
   };
 
-  absl::Status DepthFirstEliminate(absl::Time deadline);
-  absl::Status CallDepthFirstEliminate(const std::vector<int>& links, absl::Time deadline);
+  absl::Status DepthFirstEliminate(const CallContext& context);
+  absl::Status CallDepthFirstEliminate(const std::vector<int>& links, const CallContext& context);
   // Returns whether the subtree needs another round.
-  absl::StatusOr<bool> DistributeDlink(bool shared_atoms, absl::Time deadline);
+  absl::StatusOr<bool> DistributeDlink(bool shared_atoms, const CallContext& context);
   // Calls for those of `links` that have something to learn or to do.
   template <typename Request, typename Response>
   std::vector<Exchange<Request, Response>> Due(const std::vector<int>& links) const;
@@ -54,7 +54,7 @@ class CoTriangulation {
   bool AddForcedEdges();
   bool ClosingCheck();
 
-  void TriangulateSharedAtoms();
+  void TriangulateSharedAtoms(const std::stop_token& stop);
   std::vector<std::vector<Node>> DSepsets(const std::vector<int>& links) const;
 
   const Neighbourhood& neighbourhood_;

@@ -7,10 +7,22 @@
 namespace sepset {
 namespace {
 
-// The one refusal that leaves a compilation as it was.
+// Unlike every other error, this one does not make the compilation fail for good.
 absl::Status OutOfTurn(const std::string& agent) {
   return FailedPrecondition("{} is at another step of this compilation", agent);
 }
+
+// Unlocks a mutex that its caller has locked with TryLock.
+class ABSL_SCOPED_LOCKABLE AdoptedLock {
+ public:
+  explicit AdoptedLock(Mutex& mutex) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) : mutex_(mutex) {}
+  AdoptedLock(const AdoptedLock&) = delete;
+  AdoptedLock& operator=(const AdoptedLock&) = delete;
+  ~AdoptedLock() ABSL_UNLOCK_FUNCTION() { mutex_.Unlock(); }
+
+ private:
+  Mutex& mutex_;
+};
 
 }  // namespace
 
@@ -29,16 +41,21 @@ Compilation::Compilation(std::shared_ptr<const Neighbourhood> neighbourhood)
       table_counts_(neighbourhood_->model().variables.size(), true),
       interface_(*neighbourhood_) {}
 
-absl::Status Compilation::Guarded(absl::FunctionRef<absl::Status()> work) {
-  const std::unique_lock lock(busy_, std::try_to_lock);
-  if (!lock) return OutOfTurn(neighbourhood_->name());
+absl::Status Compilation::RunExclusively(const std::stop_token& stop,
+                                         absl::FunctionRef<absl::Status()> work) {
+  if (!busy_.TryLock()) return OutOfTurn(neighbourhood_->name());
+  const AdoptedLock lock(busy_);
   if (!failed_) {
     absl::Status status = work();
+    if (stop.stop_requested()) {
+      failed_ = true;
+      return CheckNotStopped(stop);
+    }
     if (status.ok() || status == OutOfTurn(neighbourhood_->name())) return status;
     failed_ = true;
     // An aborted call has its cause at some other agent.
     if (!absl::IsAborted(status)) {
-      const std::lock_guard report_lock(report_mutex_);
+      const MutexLock report_lock(report_mutex_);
       // The coordinator would otherwise take the fault for one of its own connection.
       const std::string where = "from " + neighbourhood_->name();
       failure_ = MessageOf(absl::IsUnavailable(status) ? WithContext(where, status) : status);
@@ -73,7 +90,7 @@ absl::Status Compilation::Enter(Step step) {
       break;
     case Step::kMoralLinks:
       if (marks_) {
-        const std::lock_guard lock(report_mutex_);
+        const MutexLock lock(report_mutex_);
         cyclic_variables_ = marks_->step().UnmarkedSharedVariables();
       }
       moral_links_.emplace(links, table_counts_);
@@ -95,7 +112,7 @@ absl::Status Compilation::DecideTables() {
     unlinked_placeholders_ = *std::move(unlinked);
     return absl::OkStatus();
   }
-  const std::lock_guard lock(report_mutex_);
+  const MutexLock lock(report_mutex_);
   private_failure_ = MessageOf(unlinked.status());
   return FailedPrecondition(
       "{} would take a uniform placeholder for a prior, as the system file omits a link or a "
@@ -104,58 +121,63 @@ absl::Status Compilation::DecideTables() {
 }
 
 template <typename Request>
-absl::Status Compilation::Lead(absl::Time deadline) {
+absl::Status Compilation::RunStepAsRoot(const CallContext& context) {
   const Request& kind = Request::default_instance();
   SEPSET_RETURN_IF_ERROR(Enter(StepOf(kind)));
-  return HandlerOf(kind).Spread(kNoLink, deadline);
+  return HandlerOf(kind).Propagate(kNoLink, context.deadline);
 }
 
-absl::Status Compilation::Verify(absl::Time deadline) {
-  return Guarded([&] {
-    SEPSET_RETURN_IF_ERROR(Lead<v1::ShareInterfaceRequest>(deadline));
+absl::Status Compilation::Verify(const CallContext& context) {
+  return RunExclusively(context.stop, [&] {
+    busy_.AssertHeld();
+    SEPSET_RETURN_IF_ERROR(RunStepAsRoot<v1::ShareInterfaceRequest>(context));
     if (!bare_graph()) {
-      SEPSET_RETURN_IF_ERROR(Lead<v1::ShareParentsRequest>(deadline));
-      SEPSET_RETURN_IF_ERROR(Lead<v1::ShareClaimsRequest>(deadline));
-      SEPSET_RETURN_IF_ERROR(Lead<v1::ShareTiedTablesRequest>(deadline));
-      SEPSET_RETURN_IF_ERROR(Lead<v1::ShareMarksRequest>(deadline));
+      SEPSET_RETURN_IF_ERROR(RunStepAsRoot<v1::ShareParentsRequest>(context));
+      SEPSET_RETURN_IF_ERROR(RunStepAsRoot<v1::ShareClaimsRequest>(context));
+      SEPSET_RETURN_IF_ERROR(RunStepAsRoot<v1::ShareTiedTablesRequest>(context));
+      SEPSET_RETURN_IF_ERROR(RunStepAsRoot<v1::ShareMarksRequest>(context));
     }
-    return Lead<v1::ShareMoralLinksRequest>(deadline);
+    return RunStepAsRoot<v1::ShareMoralLinksRequest>(context);
   });
 }
 
-absl::StatusOr<int> Compilation::Triangulate(absl::Time deadline) {
+absl::StatusOr<int> Compilation::Triangulate(const CallContext& context) {
   int rounds = 0;
-  SEPSET_RETURN_IF_ERROR(Guarded([&]() -> absl::Status {
+  SEPSET_RETURN_IF_ERROR(RunExclusively(context.stop, [&]() -> absl::Status {
+    busy_.AssertHeld();
     SEPSET_RETURN_IF_ERROR(Enter(Step::kTriangulation));
-    SEPSET_ASSIGN_OR_RETURN(rounds, triangulation_->Run(deadline));
+    SEPSET_ASSIGN_OR_RETURN(rounds, triangulation_->Run(context));
     return absl::OkStatus();
   }));
   return rounds;
 }
 
-absl::StatusOr<Structure> Compilation::Finish(double expected_cases) {
+absl::StatusOr<Structure> Compilation::Finish(double expected_cases, const std::stop_token& stop) {
   Structure structure;
-  SEPSET_RETURN_IF_ERROR(Guarded([&] {
+  // This step changes nothing here, so one that is stopped can be tried again.
+  SEPSET_RETURN_IF_ERROR(RunExclusively(/*stop=*/{}, [&] {
+    busy_.AssertHeld();
     if (!triangulation_ || !triangulation_->settled()) return OutOfTurn(neighbourhood_->name());
     structure = {.neighbourhood = neighbourhood_,
                  .table_counts = table_counts_,
                  .moral_edges = moral_links_->step().graph().Edges(),
-                 .fill_ins = triangulation_->Finish(expected_cases),
+                 .fill_ins = triangulation_->Finish(expected_cases, stop),
                  .parent = triangulation_->parent(),
                  .unlinked_placeholders = unlinked_placeholders_};
     if (claims_) structure.tied = claims_->step().Tied();
     return absl::OkStatus();
   }));
+  SEPSET_RETURN_IF_ERROR(CheckNotStopped(stop));
   return structure;
 }
 
 std::string Compilation::private_failure() const {
-  const std::lock_guard lock(report_mutex_);
+  const MutexLock lock(report_mutex_);
   return private_failure_;
 }
 
 void Compilation::Report(v1::GetStatusResponse* status) const {
-  const std::lock_guard lock(report_mutex_);
+  const MutexLock lock(report_mutex_);
   status->set_failure(failure_);
   for (const std::string& name : cyclic_variables_) status->add_cyclic_variables(name);
 }

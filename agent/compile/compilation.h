@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +15,7 @@
 #include "agent/compile/structure.h"
 #include "agent/compile/table_claims.h"
 #include "agent/compile/tie_check.h"
+#include "common/base/mutex.h"
 
 namespace sepset {
 
@@ -34,20 +34,22 @@ class Compilation {
   const Neighbourhood& neighbourhood() const { return *neighbourhood_; }
 
   // With this agent as the root.
-  absl::Status Verify(absl::Time deadline);
-  absl::StatusOr<int> Triangulate(absl::Time deadline);
+  absl::Status Verify(const CallContext& context);
+  absl::StatusOr<int> Triangulate(const CallContext& context);
 
   // Any of the Peer service's calls up to DistributeDlink.
   template <typename Request, typename Response>
-  absl::Status Answer(int caller, const Request& request, Response* response, absl::Time deadline) {
-    return Guarded([&]() -> absl::Status {
+  absl::Status Answer(int caller, const Request& request, Response* response,
+                      const CallContext& context) {
+    return RunExclusively(context.stop, [&]() -> absl::Status {
+      busy_.AssertHeld();
       SEPSET_RETURN_IF_ERROR(Enter(StepOf(request)));
-      return HandlerOf(request).Answer(caller, request, response, deadline);
+      return HandlerOf(request).Answer(caller, request, response, context);
     });
   }
 
   // Triangulates the private remainder of the graph.
-  absl::StatusOr<Structure> Finish(double expected_cases);
+  absl::StatusOr<Structure> Finish(double expected_cases, const std::stop_token& stop);
 
   // Adds the failure and the variables on cycles, which are all shared.
   void Report(v1::GetStatusResponse* status) const;
@@ -65,40 +67,53 @@ class Compilation {
   static Step StepOf(const v1::ShareMoralLinksRequest&) { return Step::kMoralLinks; }
   static Step StepOf(const Message&) { return Step::kTriangulation; }
 
-  auto& HandlerOf(const v1::ShareInterfaceRequest&) { return interface_; }
-  auto& HandlerOf(const v1::ShareParentsRequest&) { return *parents_; }
-  auto& HandlerOf(const v1::ShareClaimsRequest&) { return *claims_; }
-  auto& HandlerOf(const v1::ShareTiedTablesRequest&) { return *ties_; }
-  auto& HandlerOf(const v1::ShareMarksRequest&) { return *marks_; }
-  auto& HandlerOf(const v1::ShareMoralLinksRequest&) { return *moral_links_; }
-  auto& HandlerOf(const Message&) { return *triangulation_; }
+  auto& HandlerOf(const v1::ShareInterfaceRequest&) ABSL_EXCLUSIVE_LOCKS_REQUIRED(busy_) {
+    return interface_;
+  }
+  auto& HandlerOf(const v1::ShareParentsRequest&) ABSL_EXCLUSIVE_LOCKS_REQUIRED(busy_) {
+    return *parents_;
+  }
+  auto& HandlerOf(const v1::ShareClaimsRequest&) ABSL_EXCLUSIVE_LOCKS_REQUIRED(busy_) {
+    return *claims_;
+  }
+  auto& HandlerOf(const v1::ShareTiedTablesRequest&) ABSL_EXCLUSIVE_LOCKS_REQUIRED(busy_) {
+    return *ties_;
+  }
+  auto& HandlerOf(const v1::ShareMarksRequest&) ABSL_EXCLUSIVE_LOCKS_REQUIRED(busy_) {
+    return *marks_;
+  }
+  auto& HandlerOf(const v1::ShareMoralLinksRequest&) ABSL_EXCLUSIVE_LOCKS_REQUIRED(busy_) {
+    return *moral_links_;
+  }
+  auto& HandlerOf(const Message&) ABSL_EXCLUSIVE_LOCKS_REQUIRED(busy_) { return *triangulation_; }
 
   template <typename Request>
-  absl::Status Lead(absl::Time deadline);
-  absl::Status Guarded(absl::FunctionRef<absl::Status()> work);
-  absl::Status Enter(Step step);
-  absl::Status DecideTables();
+  absl::Status RunStepAsRoot(const CallContext& context) ABSL_EXCLUSIVE_LOCKS_REQUIRED(busy_);
+  // Runs `work` with `busy_` held. If it fails or is stopped, so does every later call.
+  absl::Status RunExclusively(const std::stop_token& stop, absl::FunctionRef<absl::Status()> work);
+  absl::Status Enter(Step step) ABSL_EXCLUSIVE_LOCKS_REQUIRED(busy_);
+  absl::Status DecideTables() ABSL_EXCLUSIVE_LOCKS_REQUIRED(busy_);
   bool bare_graph() const { return neighbourhood_->model().kind == Model::Kind::kBareGraph; }
 
   const std::shared_ptr<const Neighbourhood> neighbourhood_;
 
-  std::mutex busy_;  // Held across calls to neighbours; guards the members up to the next mutex.
-  Step step_ = Step::kInterface;
-  bool failed_ = false;
-  std::vector<bool> table_counts_;
-  std::vector<VariableId> unlinked_placeholders_;
-  Gossip<InterfaceCheck> interface_;
-  std::optional<Gossip<DSepsetCheck>> parents_;
-  std::optional<Gossip<TableClaims>> claims_;
-  std::optional<Gossip<TieCheck>> ties_;
-  std::optional<Gossip<AcyclicityCheck>> marks_;
-  std::optional<Gossip<Moralization>> moral_links_;
-  std::optional<CoTriangulation> triangulation_;
+  Mutex busy_;  // Held across calls to neighbours.
+  Step step_ ABSL_GUARDED_BY(busy_) = Step::kInterface;
+  bool failed_ ABSL_GUARDED_BY(busy_) = false;
+  std::vector<bool> table_counts_ ABSL_GUARDED_BY(busy_);
+  std::vector<VariableId> unlinked_placeholders_ ABSL_GUARDED_BY(busy_);
+  Gossip<InterfaceCheck> interface_ ABSL_GUARDED_BY(busy_);
+  std::optional<Gossip<DSepsetCheck>> parents_ ABSL_GUARDED_BY(busy_);
+  std::optional<Gossip<TableClaims>> claims_ ABSL_GUARDED_BY(busy_);
+  std::optional<Gossip<TieCheck>> ties_ ABSL_GUARDED_BY(busy_);
+  std::optional<Gossip<AcyclicityCheck>> marks_ ABSL_GUARDED_BY(busy_);
+  std::optional<Gossip<Moralization>> moral_links_ ABSL_GUARDED_BY(busy_);
+  std::optional<CoTriangulation> triangulation_ ABSL_GUARDED_BY(busy_);
 
-  mutable std::mutex report_mutex_;
-  std::string failure_;
-  std::string private_failure_;
-  std::vector<std::string> cyclic_variables_;
+  mutable Mutex report_mutex_;
+  std::string failure_ ABSL_GUARDED_BY(report_mutex_);
+  std::string private_failure_ ABSL_GUARDED_BY(report_mutex_);
+  std::vector<std::string> cyclic_variables_ ABSL_GUARDED_BY(report_mutex_);
 };
 
 }  // namespace sepset

@@ -12,14 +12,14 @@
 namespace sepset {
 
 // `Step` names its call's Request and Response, and has
-//   Side MakeMessage(int link);                    what it knows, restricted to the link
+//   Side MakeMessage(int link);             what it knows, restricted to the link
 //   absl::Status Receive(int link, const Side&);
-// Knowledge only grows, and a link is called again only when there is more to tell, so one call at
-// the root reaches the fixed point, and a repeated message changes nothing.
+// What an agent knows only grows, and a link is called again only when its message has changed. So
+// one call at the root reaches the fixed point, and a repeated message changes nothing.
 //
-// A step in which news begets news may take a turn for each link. So that a turn does not look at
-// every link, such a step also has
-//   std::vector<int> TakeChangedLinks();    those that may have more to be told; at first, all
+// In some steps each message received changes the messages for other links, so there are many
+// passes. To avoid looking at every link in each pass, such a step also has
+//   std::vector<int> TakeChangedLinks();    those whose message may have changed; at first, all
 template <typename Step>
 class Gossip {
  public:
@@ -27,14 +27,14 @@ class Gossip {
   explicit Gossip(const Neighbourhood& neighbourhood, Args&&... args)
       : neighbourhood_(neighbourhood),
         step_(neighbourhood, std::forward<Args>(args)...),
-        told_(neighbourhood.size()) {}
+        last_sent_(neighbourhood.size()) {}
 
   const Step& step() const { return step_; }
 
   // Returns when there is no news for any link but the caller's.
-  absl::Status Spread(int caller, absl::Time deadline) {
+  absl::Status Propagate(int caller, absl::Time deadline) {
     while (true) {
-      Exchanges exchanges = News(caller);
+      Exchanges exchanges = PendingExchanges(caller);
       if (exchanges.empty()) return absl::OkStatus();
       neighbourhood_.CallAll(exchanges, deadline);
       for (const auto& exchange : exchanges) {
@@ -45,9 +45,9 @@ class Gossip {
   }
 
   absl::Status Answer(int caller, const typename Step::Request& request,
-                      typename Step::Response* response, absl::Time deadline) {
+                      typename Step::Response* response, const CallContext& context) {
     SEPSET_RETURN_IF_ERROR(step_.Receive(caller, request.side()));
-    SEPSET_RETURN_IF_ERROR(Spread(caller, deadline));
+    SEPSET_RETURN_IF_ERROR(Propagate(caller, context.deadline));
     *response->mutable_side() = step_.MakeMessage(caller);
     return absl::OkStatus();
   }
@@ -63,14 +63,14 @@ class Gossip {
     }
   }
 
-  Exchanges News(int caller) {
+  Exchanges PendingExchanges(int caller) {
     Exchanges exchanges;
     for (const int link : Candidates()) {
       if (link == caller) continue;
       auto side = step_.MakeMessage(link);
       std::string bytes = side.SerializeAsString();
-      if (told_[link] == bytes) continue;
-      told_[link] = std::move(bytes);
+      if (last_sent_[link] == bytes) continue;
+      last_sent_[link] = std::move(bytes);
       auto& exchange = exchanges.emplace_back();
       exchange.link = link;
       exchange.request.set_compilation(neighbourhood_.compilation());
@@ -81,7 +81,7 @@ class Gossip {
 
   const Neighbourhood& neighbourhood_;
   Step step_;
-  std::vector<std::optional<std::string>> told_;
+  std::vector<std::optional<std::string>> last_sent_;
 };
 
 }  // namespace sepset

@@ -26,7 +26,7 @@ bool HasHiddenTable(const Neighbourhood& neighbourhood, VariableId id);
 // Fails if `owners:` sets aside a real table of this agent's without its vendor's consent.
 absl::Status CheckOwnerOverrides(const Neighbourhood& neighbourhood);
 
-// A step of Gossip. Every holder of a variable ends with the same claims, and so the same verdict.
+// A step of Gossip. Every holder of a variable ends with the same claims, and so the same owner.
 class TableClaims {
  public:
   using Request = v1::ShareClaimsRequest;

@@ -3,11 +3,11 @@
 
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <utility>
 
 #include "agent/links/neighbourhood.h"
+#include "common/base/mutex.h"
 #include "common/model/evidence.h"
 #include "sepset/v1/owner.pb.h"
 
@@ -22,13 +22,14 @@ absl::StatusOr<Cases> ReadBatch(const Neighbourhood& neighbourhood,
 template <typename Batch>
 class Batches {
  public:
-  // Beyond this many, adding a batch drops the oldest, whose owner must have given it up.
+  // Beyond this many, adding a batch drops the oldest, on the assumption that its owner has
+  // abandoned it.
   static constexpr int kMaxBatches = 256;
 
   explicit Batches(std::string agent) : agent_(std::move(agent)) {}
 
   void Add(uint64_t id, std::shared_ptr<Batch> batch) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     Erase(id);
     if (batches_.size() == kMaxBatches) batches_.pop_front();
     batches_.emplace_back(id, std::move(batch));
@@ -36,7 +37,7 @@ class Batches {
 
   absl::StatusOr<std::shared_ptr<Batch>> Find(uint64_t id) const {
     if (id == 0) return InvalidArgument("a batch's number must not be 0");
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     for (const auto& [loaded, batch] : batches_) {
       if (loaded == id) return batch;
     }
@@ -46,19 +47,20 @@ class Batches {
   // Finds it, and forgets it.
   absl::StatusOr<std::shared_ptr<Batch>> Take(uint64_t id) {
     absl::StatusOr<std::shared_ptr<Batch>> batch = Find(id);
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     Erase(id);
     return batch;
   }
 
  private:
-  void Erase(uint64_t id) {
+  void Erase(uint64_t id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     std::erase_if(batches_, [id](const auto& loaded) { return loaded.first == id; });
   }
 
   const std::string agent_;
-  mutable std::mutex mutex_;
-  std::deque<std::pair<uint64_t, std::shared_ptr<Batch>>> batches_;  // Oldest first.
+  mutable Mutex mutex_;
+  std::deque<std::pair<uint64_t, std::shared_ptr<Batch>>> batches_
+      ABSL_GUARDED_BY(mutex_);  // Oldest first.
 };
 
 }  // namespace sepset

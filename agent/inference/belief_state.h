@@ -1,154 +1,154 @@
-// All that an agent knows of the live system, or of one batch of hypothetical cases: its own
-// evidence, and the latest belief from each neighbour.
+// All that an agent knows of the live system, or of one batch of hypothetical cases.
 #pragma once
 
-#include <absl/time/time.h>
-
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <vector>
 
+#include "agent/inference/evaluation.h"
 #include "agent/inference/evidence_store.h"
-#include "agent/inference/link_state.h"
-#include "agent/inference/subnet.h"
-#include "sepset/v1/peer.pb.h"
-#include "sepset/v1/stored.pb.h"
+#include "agent/inference/link_states.h"
+#include "common/base/mutex.h"
 
 namespace sepset {
 
 class Store;
 
-// How far the neighbours' beliefs can be trusted to be current.
-struct Freshness {
-  std::vector<v1::Stale> stale;
-  // No other agent's evidence is older than this. Unset if a neighbour has never been heard, or
-  // none exists.
-  std::optional<google::protobuf::Timestamp> communicated_at;
-  int64_t beliefs_changed = 0;  // How often any of them has been replaced.
-  bool has_scale = true;        // None is normalised, so the probability of the evidence is known.
-};
-
-// A belief sent is a pure function of the evidence and of the beliefs from the other links, and one
-// heard replaces the last, so repeats, restarts and retractions need no undoing. Makes no calls.
-// Thread-safe.
+// Keeps the numbers (Evaluation) and the state of the links (LinkStates) under one lock, so that
+// every answer and message states the age of the very beliefs that it was computed from.
+//
+// A belief sent depends only on the agent's evidence and on the beliefs from its other links, and a
+// belief received replaces the last. Repeats, restarts and retractions therefore need no undoing.
+// It makes no calls: Communication does. Thread-safe.
 class BeliefState {
  public:
-  struct Conclusion {
+  // The inputs of an answer, at one moment.
+  struct Snapshot {
+    std::shared_ptr<const OwnEvidence> evidence;
+    LinkBeliefs beliefs;
+    Freshness freshness;
+  };
+  struct QueryResult {
     Answer answer;
-    Freshness freshness;
+    Snapshot inputs;
   };
-
-  // All that answers rest on, at one moment.
-  struct Knowledge {
+  // Equal for as long as neither the evidence nor any neighbour's belief changes.
+  struct InputVersion {
     std::shared_ptr<const Cases> evidence;
-    std::vector<std::shared_ptr<const Belief>> beliefs;
-    Freshness freshness;
+    int64_t beliefs_changed = 0;
+    friend bool operator==(const InputVersion&, const InputVersion&) = default;
+  };
+  struct Batch {
+    uint64_t id = 0;
+    Cases cases;
+    std::vector<VariableId> queried;
+    std::stop_token stop;
   };
 
-  // The live belief state, which recomputes only what changes.
+  // For the live evidence.
   BeliefState(std::shared_ptr<const Subnet> subnet, EvidenceSource evidence);
-  // A batch, whose marginals of `queried` come out of the same pass as its last beliefs.
-  BeliefState(std::shared_ptr<const Subnet> subnet, uint64_t batch, Cases cases,
-              std::vector<VariableId> queried);
+  BeliefState(std::shared_ptr<const Subnet> subnet, Batch batch);
 
   const Subnet& subnet() const { return *subnet_; }
   bool live() const { return batch_ == 0; }
-  v1::Scope scope() const;
-  v1::ClockReading clock() const { return incarnation_.ReadingAt(Now()); }
-  std::shared_ptr<const Cases> evidence() const { return evidence_(); }
+  // A batch's. The live evidence is never stopped as a whole.
+  const std::stop_token& stop() const { return stop_; }
   // The variables that a batch is asked about.
   const std::vector<VariableId>& queried() const { return queried_; }
+  v1::Scope scope() const;
+  v1::ClockReading clock() const { return incarnation_.ReadingAt(Now()); }
 
-  // Lets the present evidence into the beliefs that are sent. A live agent's always is.
+  // Sending. These fail only if the batch is stopped.
+
+  // Lets the present evidence into the beliefs that are sent. Until the next call, later
+  // observations stay out of them, unless the agent is configured as live.
   void ReleaseEvidence();
   // The reports for some links. With `only_changes`, a link that has nothing to learn gets none.
-  std::vector<std::optional<v1::Report>> MakeMessages(const std::vector<int>& links,
-                                                      bool only_changes);
-  // The report for a neighbour that has called, and says which version it holds.
-  v1::Report Reply(int link, uint64_t held_version);
-  // Takes in a neighbour's report, unless it is late. False if it must be sent again. With `relay`,
-  // any news in it is due to be passed on.
-  absl::StatusOr<bool> Hear(int link, const v1::Report& report, bool relay = false);
+  absl::StatusOr<std::vector<std::optional<v1::Report>>> MakeMessages(const std::vector<int>& links,
+                                                                      bool only_changes);
+  // The report for a neighbour that has called, and has said which version it holds.
+  absl::StatusOr<v1::Report> MakeReply(int link, uint64_t held_version);
+
+  // Receiving.
+
+  // Takes in a neighbour's report, unless a later one is held. False if it cannot be used and must
+  // be sent again. With `relay`, any news in it is scheduled to be passed on.
+  absl::StatusOr<bool> Receive(int link, const v1::Report& report, bool relay = false);
   void NoteClock(int link, const v1::ClockReading& reading);
   // The version of the neighbour's belief that is held here.
   uint64_t held_version(int link) const;
 
-  // A call over the link has failed. What lies beyond it is stale until it is heard again, unless
-  // it has been since the call began.
-  void Lose(int link, absl::Time called_at = absl::InfiniteFuture());
-  // Reports get through again, and the neighbour holds this version of this agent's belief.
-  void Regain(int link, uint64_t held_version);
-  // Has the link tried again as if it were lost, but calls nothing stale.
-  void Retry(int link);
-  // Has the same done for every link over which nothing has come by then.
-  void ExpectContactBy(absl::Time time);
-  // Those over which beliefs have yet to pass both ways again, in ascending order.
-  std::vector<int> LostLinks() const;
+  // Failures and relaying. LinkStates describes those that have no comment here.
 
-  // These two enclose a collect from all sides. Many neighbours may rejoin at once, so a collect
-  // for one that is `rejoining` is refused during another, whose results are relayed instead.
+  // A call over the link has failed. The agents behind it are stale until a report arrives, unless
+  // one has arrived since `called_at`.
+  void MarkLinkDown(int link, absl::Time called_at = absl::InfiniteFuture());
+  // A call has succeeded, and the neighbour holds this version of this agent's belief.
+  void MarkLinkUp(int link, uint64_t held_version);
+  // Adds the link to LinksToRetry, without calling anything stale.
+  void RetryLink(int link);
+  void ExpectContactBy(absl::Time time);
+  std::vector<int> LinksToRetry() const;
   bool BeginCollect(bool rejoining);
   void EndCollect();
-  // Whether there is news to relay since the last call.
-  bool TakeRelayDue();
   void ScheduleRelay();
-  void NoteExplanation(std::shared_ptr<const Cases> evidence, int64_t beliefs_changed);
+  bool TakeRelayDue();
 
-  Conclusion Conclude(std::span<const VariableId> variables);
-  // Whether the evidence and the beliefs held have probability zero.
-  bool Impossible();
-  // The same of any others, for the live belief state.
-  bool Impossible(const Cases& evidence, std::span<const std::shared_ptr<const Belief>> beliefs);
+  // Answering.
+
+  // Uses all of the agent's own evidence, whether or not it has been released.
+  absl::StatusOr<QueryResult> Query(std::span<const VariableId> variables,
+                                    const std::stop_token& stop);
+  Snapshot TakeSnapshot() const;
   Freshness freshness() const;
-  Knowledge knowledge() const;
-  int64_t tables_computed() const;
+  InputVersion input_version() const;
+  // An explanation has been collected from these inputs. The first change to them will give the
+  // outgoing beliefs new versions, so that the other agents drop their parts of it too.
+  void NoteExplanation(const InputVersion& inputs);
 
-  // Stores the beliefs that have changed. One that fails is due again at the next call.
+  // For the live evidence only.
+
+  // Whether the evidence and the beliefs held have probability zero, or else those given.
+  bool IsImpossible();
+  bool IsImpossible(const Cases& evidence, const LinkBeliefs& beliefs);
+  int64_t tables_computed() const;
+  // Stores the beliefs that have changed. One that fails is tried again by the next call.
   absl::Status SaveBeliefs(Store& store);
-  // After a restart: every link is lost, and those with a stored belief go on with it.
+  // After a restart: marks every link as down, and uses the stored beliefs until new ones arrive.
   void Restore(std::span<const v1::StoredBelief> beliefs);
 
  private:
-  BeliefState(std::shared_ptr<const Subnet> subnet, uint64_t batch, EvidenceSource evidence,
-              std::vector<VariableId> queried);
-
   const AgentOptions& options() const { return subnet_->neighbourhood().options(); }
   absl::Time Now() const { return options().clock->Steady(); }
-  void NotifyChange() const;
+  void NotifyChange() const ABSL_LOCKS_EXCLUDED(mutex_);
   std::optional<v1::StoredBelief> TakeUnsaved(int link);
 
-  // These need the mutex to be held.
-  void Release();
-  void NoteInputChanged(int source);
-  std::vector<std::optional<v1::Report>> Compose(const std::vector<int>& links, bool only_changes);
-  std::vector<Basis> BasesFor(const std::vector<int>& links) const;
-  Answer Evaluate(const Cases& cases, Question question);
-  Freshness CurrentFreshness() const;
+  void ReleaseEvidenceLocked() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::StatusOr<std::vector<std::optional<v1::Report>>> MakeMessagesLocked(
+      const std::vector<int>& links, bool only_changes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::shared_ptr<const Subnet> subnet_;
-  const uint64_t batch_;
-  const EvidenceSource evidence_;
-  const int case_count_;
+  const uint64_t batch_ = 0;
   const std::vector<VariableId> queried_;
-  const Incarnation incarnation_;
-  const std::unique_ptr<Engine::Session> session_;
+  const std::stop_token stop_;
+  const EvidenceSource evidence_;
+  const int case_count_ = evidence_()->size();
+  const Incarnation incarnation_{options().random() | 1, Now()};
 
-  std::mutex save_mutex_;     // Keeps an older belief from being stored after a newer.
-  mutable std::mutex mutex_;  // Guards the session's tables, and all below.
-  std::shared_ptr<const OwnEvidence> released_;
-  absl::Time released_at_;
-  std::shared_ptr<const Cases> explained_;
-  std::vector<std::shared_ptr<const Belief>> beliefs_;
-  std::vector<LinkState> links_;
-  std::vector<bool> unsaved_;  // By link.
-  int64_t beliefs_changed_ = 0;
-  absl::Time contact_due_ = absl::InfiniteFuture();
-  int collects_under_way_ = 0;
-  bool relay_after_collect_ = false;
-  bool relay_due_ = false;
-  std::optional<Answer> batch_answer_;
+  Mutex save_mutex_;  // Keeps an older belief from being stored after a newer one.
+  mutable Mutex mutex_;
+  Evaluation evaluation_ ABSL_GUARDED_BY(mutex_);
+  LinkStates links_ ABSL_GUARDED_BY(mutex_) = {subnet_->neighbourhood(), incarnation_};
+  // The evidence in the beliefs that are sent, and a time at which it was current.
+  absl::Time released_at_ ABSL_GUARDED_BY(mutex_) = incarnation_.began;
+  std::shared_ptr<const OwnEvidence> released_ ABSL_GUARDED_BY(mutex_) = evidence_();
+  // The evidence of the last explanation. Null if there is none, or other evidence has been
+  // released.
+  std::shared_ptr<const Cases> explained_ ABSL_GUARDED_BY(mutex_);
+  std::vector<bool> unsaved_ ABSL_GUARDED_BY(mutex_) =
+      std::vector<bool>(subnet_->neighbourhood().size());
 };
 
 }  // namespace sepset

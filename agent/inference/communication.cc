@@ -16,40 +16,42 @@ Communication::Communication(BeliefState& belief_state, std::vector<std::string>
       is_unreachable_(unreachable_.begin(), unreachable_.end()),
       deadline_(deadline) {}
 
-// A frozen agent may use up the collect's time, and the others must still get their distribute.
+// A collect gets only half of the time that is left, so that the distribute still has time if a
+// frozen agent makes the collect wait until its deadline.
 absl::Time Communication::Halfway() const {
   const absl::Time now = Now();
   return now + (deadline_ - now) / 2;
 }
 
-std::vector<std::string> Communication::Lead() {
+std::vector<std::string> Communication::RunAsRoot() {
   const std::vector<int> links = neighbourhood_.LinksBut(kNoLink);
   CollectAll(links, /*rejoining=*/false, Halfway());
   for (const v1::Stale& stale : belief_state_.freshness().stale) {
     if (!stale.ignores_evidence()) NoteUnreachable(stale.agent());
   }
-  Distribute(links, Reach::kAll);
+  Distribute(links, Distribution::kToAll);
   return unreachable_;
 }
 
-absl::Status Communication::Refresh(bool greet) {
-  const std::vector<int> lost = belief_state_.LostLinks();
-  Collect(lost, /*rejoining=*/true, Halfway());
-  const bool rejoined = unreachable_.size() < lost.size();
+absl::Status Communication::Refresh(bool heartbeat) {
+  const std::vector<int> down = belief_state_.LinksToRetry();
+  Collect(down, /*rejoining=*/true, Halfway());
+  const bool rejoined = unreachable_.size() < down.size();
   if (rejoined) {
     std::vector<int> others = neighbourhood_.LinksBut(kNoLink);
-    std::erase_if(others, [&](int link) { return absl::c_binary_search(lost, link); });
+    std::erase_if(others, [&](int link) { return absl::c_binary_search(down, link); });
     CollectAll(others, /*rejoining=*/true, Halfway());
   }
-  if (rejoined || greet) Distribute(neighbourhood_.LinksBut(kNoLink), Reach::kNeighbours);
+  if (rejoined || heartbeat)
+    Distribute(neighbourhood_.LinksBut(kNoLink), Distribution::kToNeighbours);
   return Outcome();
 }
 
 absl::Status Communication::Push() {
   if (!belief_state_.TakeRelayDue() && !neighbourhood_.options().live) return absl::OkStatus();
-  Distribute(neighbourhood_.LinksBut(kNoLink), Reach::kOnlyChanges);
-  // That a link has just failed is news for the others.
-  if (!causes_.empty()) Distribute(neighbourhood_.LinksBut(kNoLink), Reach::kOnlyChanges);
+  Distribute(neighbourhood_.LinksBut(kNoLink), Distribution::kOnlyChanges);
+  // If a link has just failed, the other neighbours must be told that its side is stale.
+  if (!causes_.empty()) Distribute(neighbourhood_.LinksBut(kNoLink), Distribution::kOnlyChanges);
   return Outcome();
 }
 
@@ -57,8 +59,9 @@ absl::Status Communication::Answer(int caller, const v1::CollectBeliefRequest& r
                                    v1::CollectBeliefResponse* response) {
   belief_state_.NoteClock(caller, request.clock());
   CollectAll(neighbourhood_.LinksBut(caller), request.rejoining(), deadline_);
-  belief_state_.Regain(caller, request.held_version());
-  *response->mutable_report() = belief_state_.Reply(caller, request.held_version());
+  belief_state_.MarkLinkUp(caller, request.held_version());
+  SEPSET_ASSIGN_OR_RETURN(*response->mutable_report(),
+                          belief_state_.MakeReply(caller, request.held_version()));
   response->set_held_version(belief_state_.held_version(caller));
   // No full distribute follows such a collect, so this agent must pass on what it has gathered.
   if (request.rejoining()) belief_state_.ScheduleRelay();
@@ -67,18 +70,21 @@ absl::Status Communication::Answer(int caller, const v1::CollectBeliefRequest& r
 
 absl::Status Communication::Answer(int caller, const v1::DistributeBeliefRequest& request,
                                    v1::DistributeBeliefResponse* response) {
-  // Changes are left to Push, so that those from many neighbours go on together.
-  SEPSET_ASSIGN_OR_RETURN(const bool heard, belief_state_.Hear(caller, request.report(),
-                                                               /*relay=*/request.only_changes()));
-  if (heard && !request.only_changes()) {
+  // With `only_changes`, passing the news on is left to Push, so that the news from many neighbours
+  // goes out in one message.
+  SEPSET_ASSIGN_OR_RETURN(const bool received,
+                          belief_state_.Receive(caller, request.report(),
+                                                /*relay=*/request.only_changes()));
+  if (received && !request.only_changes()) {
     const size_t known = unreachable_.size();
-    Distribute(neighbourhood_.LinksBut(caller), Reach::kAll);
+    Distribute(neighbourhood_.LinksBut(caller), Distribution::kToAll);
     response->mutable_unreachable()->Add(unreachable_.begin() + known, unreachable_.end());
   }
-  if (heard && request.has_held_version() && neighbourhood_.options().live) {
-    *response->mutable_report() = belief_state_.Reply(caller, request.held_version());
+  if (received && request.has_held_version() && neighbourhood_.options().live) {
+    SEPSET_ASSIGN_OR_RETURN(*response->mutable_report(),
+                            belief_state_.MakeReply(caller, request.held_version()));
   }
-  response->set_resend(!heard);
+  response->set_resend(!received);
   response->set_held_version(belief_state_.held_version(caller));
   *response->mutable_clock() = belief_state_.clock();
   return absl::OkStatus();
@@ -94,11 +100,11 @@ void Communication::CollectAll(const std::vector<int>& links, bool rejoining, ab
 
 void Communication::Collect(std::vector<int> links, bool rejoining, absl::Time deadline) {
   DropUnreachable(links);
-  FailToAgree(Fetch(Fetch(links, rejoining, deadline), rejoining, deadline));
+  FailIfStillRefused(CallCollect(CallCollect(links, rejoining, deadline), rejoining, deadline));
 }
 
-std::vector<int> Communication::Fetch(const std::vector<int>& links, bool rejoining,
-                                      absl::Time deadline) {
+std::vector<int> Communication::CallCollect(const std::vector<int>& links, bool rejoining,
+                                            absl::Time deadline) {
   if (links.empty()) return {};
   const v1::ClockReading clock = belief_state_.clock();
   std::vector<Exchange<v1::CollectBeliefRequest, v1::CollectBeliefResponse>> exchanges;
@@ -116,12 +122,12 @@ std::vector<int> Communication::Fetch(const std::vector<int>& links, bool rejoin
 
   std::vector<int> again;
   for (auto& [link, request, response, status] : exchanges) {
-    const absl::StatusOr<bool> heard =
-        status.ok() ? belief_state_.Hear(link, response.report()) : status;
-    if (!heard.ok()) {
-      Fail(link, called_at, heard.status());
-    } else if (*heard) {
-      belief_state_.Regain(link, response.held_version());
+    const absl::StatusOr<bool> received =
+        status.ok() ? belief_state_.Receive(link, response.report()) : status;
+    if (!received.ok()) {
+      Fail(link, called_at, received.status());
+    } else if (*received) {
+      belief_state_.MarkLinkUp(link, response.held_version());
     } else {
       again.push_back(link);
     }
@@ -129,21 +135,27 @@ std::vector<int> Communication::Fetch(const std::vector<int>& links, bool rejoin
   return again;
 }
 
-void Communication::Distribute(std::vector<int> links, Reach reach) {
+void Communication::Distribute(std::vector<int> links, Distribution distribution) {
   DropUnreachable(links);
-  if (reach == Reach::kOnlyChanges) {
-    const std::vector<int> lost = belief_state_.LostLinks();
-    std::erase_if(links, [&](int link) { return absl::c_binary_search(lost, link); });
+  if (distribution == Distribution::kOnlyChanges) {
+    const std::vector<int> down = belief_state_.LinksToRetry();
+    std::erase_if(links, [&](int link) { return absl::c_binary_search(down, link); });
   }
   // A report that was refused is due again, whether or not it has changed since.
-  const Reach again = reach == Reach::kOnlyChanges ? Reach::kNeighbours : reach;
-  FailToAgree(Deliver(Deliver(links, reach), again));
+  const Distribution again =
+      distribution == Distribution::kOnlyChanges ? Distribution::kToNeighbours : distribution;
+  FailIfStillRefused(CallDistribute(CallDistribute(links, distribution), again));
 }
 
-std::vector<int> Communication::Deliver(const std::vector<int>& links, Reach reach) {
+std::vector<int> Communication::CallDistribute(const std::vector<int>& links,
+                                               Distribution distribution) {
   if (links.empty()) return {};
-  std::vector<std::optional<v1::Report>> reports =
-      belief_state_.MakeMessages(links, reach == Reach::kOnlyChanges);
+  auto made = belief_state_.MakeMessages(links, distribution == Distribution::kOnlyChanges);
+  if (!made.ok()) {
+    for (const int link : links) Fail(link, Now(), made.status());
+    return {};
+  }
+  std::vector<std::optional<v1::Report>>& reports = *made;
   std::vector<Exchange<v1::DistributeBeliefRequest, v1::DistributeBeliefResponse>> exchanges;
   for (size_t i = 0; i < links.size(); ++i) {
     if (!reports[i]) continue;
@@ -152,9 +164,9 @@ std::vector<int> Communication::Deliver(const std::vector<int>& links, Reach rea
     *exchange.request.mutable_scope() = belief_state_.scope();
     *exchange.request.mutable_report() = *std::move(reports[i]);
     exchange.request.mutable_unreachable()->Add(unreachable_.begin(), unreachable_.end());
-    exchange.request.set_only_changes(reach != Reach::kAll);
-    // An answer alone does not show that the neighbour's own calls get through.
-    if (reach == Reach::kNeighbours && neighbourhood_.options().live) {
+    exchange.request.set_only_changes(distribution != Distribution::kToAll);
+    // Asks for the neighbour's report in return, in case its own calls do not get through.
+    if (distribution == Distribution::kToNeighbours && neighbourhood_.options().live) {
       exchange.request.set_held_version(belief_state_.held_version(links[i]));
     }
   }
@@ -164,21 +176,21 @@ std::vector<int> Communication::Deliver(const std::vector<int>& links, Reach rea
   std::vector<int> again;
   for (auto& [link, request, response, status] : exchanges) {
     if (status.ok() && response.has_report()) {
-      status = belief_state_.Hear(link, response.report()).status();
+      status = belief_state_.Receive(link, response.report()).status();
     }
     if (!status.ok()) {
       Fail(link, called_at, status);
       continue;
     }
     belief_state_.NoteClock(link, response.clock());
-    belief_state_.Regain(link, response.held_version());
+    belief_state_.MarkLinkUp(link, response.held_version());
     if (response.resend()) again.push_back(link);
     for (const std::string& agent : response.unreachable()) NoteUnreachable(agent);
   }
   return again;
 }
 
-void Communication::FailToAgree(const std::vector<int>& links) {
+void Communication::FailIfStillRefused(const std::vector<int>& links) {
   for (const int link : links) {
     Fail(
         link, Now(),
@@ -190,13 +202,13 @@ void Communication::FailToAgree(const std::vector<int>& links) {
 void Communication::DropUnreachable(std::vector<int>& links) {
   std::erase_if(links, [&](int link) {
     if (!is_unreachable_.contains(neighbourhood_.link(link).neighbour())) return false;
-    belief_state_.Lose(link);
+    belief_state_.MarkLinkDown(link);
     return true;
   });
 }
 
 void Communication::Fail(int link, absl::Time called_at, const absl::Status& cause) {
-  belief_state_.Lose(link, called_at);
+  belief_state_.MarkLinkDown(link, called_at);
   NoteUnreachable(neighbourhood_.link(link).neighbour());
   causes_.push_back(MessageOf(cause));
 }

@@ -20,16 +20,18 @@ class Communication {
                 absl::Time deadline);
 
   // With this agent as the root. Returns the agents that were not reached.
-  std::vector<std::string> Lead();
+  std::vector<std::string> RunAsRoot();
 
-  // These two need no coordinator. They fail with the reason that each link failed for, which is
-  // for the owner.
-  // Tries the links that were lost, and makes up for the missed communication if one is back. With
-  // `greet` it calls the other neighbours in any case, and so finds out if one has gone. A live one
-  // answers with its own report, so a link that works one way still carries beliefs both ways.
-  absl::Status Refresh(bool greet);
-  // Sends out whatever has changed, over the links that are not lost. An agent that is not live
-  // sends only what it has heard, with its own evidence as of the last communication.
+  // The next two need no coordinator. Their errors give the cause of each link's failure, and are
+  // for the owner alone.
+
+  // Retries the links that are down. If one is back, it makes up for the missed communication. With
+  // `heartbeat` it calls the other neighbours in any case, to find out if one has gone. A live
+  // neighbour answers with its own report, so beliefs cross in both directions even if only one end
+  // can make calls.
+  absl::Status Refresh(bool heartbeat);
+  // Sends whatever has changed, over the links that are up. An agent that is not live only relays
+  // what it has received, with its own evidence as of the last communication.
   absl::Status Push();
 
   absl::Status Answer(int caller, const v1::CollectBeliefRequest& request,
@@ -38,20 +40,21 @@ class Communication {
                       v1::DistributeBeliefResponse* response);
 
  private:
-  enum class Reach {
-    kAll,          // Every agent beyond the links hears.
-    kNeighbours,   // The neighbours hear, and pass on only what changes.
-    kOnlyChanges,  // A neighbour hears only if it has something to learn, and is not lost.
+  enum class Distribution {
+    kToAll,         // The call recurses to every agent beyond the links.
+    kToNeighbours,  // Each neighbour gets a report, and later passes on only what has changed.
+    kOnlyChanges,   // Likewise, but only neighbours that are up and have something to learn.
   };
 
-  // From all of an agent's sides, or all but the caller's, for beliefs that hold its own evidence.
+  // Collects over the links, and then releases this agent's evidence into the beliefs that it
+  // sends.
   void CollectAll(const std::vector<int>& links, bool rejoining, absl::Time deadline);
   void Collect(std::vector<int> links, bool rejoining, absl::Time deadline);
-  void Distribute(std::vector<int> links, Reach reach);
+  void Distribute(std::vector<int> links, Distribution distribution);
   // Each makes one call over every link, and returns those whose report must be sent again.
-  std::vector<int> Fetch(const std::vector<int>& links, bool rejoining, absl::Time deadline);
-  std::vector<int> Deliver(const std::vector<int>& links, Reach reach);
-  void FailToAgree(const std::vector<int>& links);
+  std::vector<int> CallCollect(const std::vector<int>& links, bool rejoining, absl::Time deadline);
+  std::vector<int> CallDistribute(const std::vector<int>& links, Distribution distribution);
+  void FailIfStillRefused(const std::vector<int>& links);
   void DropUnreachable(std::vector<int>& links);
   void Fail(int link, absl::Time called_at, const absl::Status& cause);
   void NoteUnreachable(const std::string& agent);

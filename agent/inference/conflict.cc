@@ -11,8 +11,9 @@ namespace {
 constexpr absl::Duration kSearchTime = absl::Seconds(2);
 constexpr size_t kMaxNamesShown = 10;
 
-// Drops runs of suspects that the rest are impossible without, and halves a run that is needed. A
-// conflict of k among n suspects takes about 2k log n tests.
+// Tries leaving out a range of the observations and messages. If the rest are still impossible, the
+// range stays out; otherwise each half of it is tried in turn. A conflict of k among n items takes
+// about 2k log n tests.
 class ConflictSearch {
  public:
   ConflictSearch(const Cases& evidence, int messages, const Clock& clock, ImpossibilityTest test)
@@ -39,7 +40,8 @@ class ConflictSearch {
     if (const Cases cases = Kept(messages); test_(cases, messages)) return;
     std::fill(kept_.begin() + first, kept_.begin() + end, true);
     if (end - first == 1) return;
-    // The messages come last, and go first, so the blame falls where the owner can act if it can.
+    // The messages are at the end of the list. Trying to drop them first favours a conflict among
+    // the owner's own observations, which the owner can retract.
     const size_t middle = std::midpoint(first, end);
     Narrow(middle, end);
     Narrow(first, middle);
@@ -47,16 +49,16 @@ class ConflictSearch {
 
   Cases Kept(std::vector<int>& messages) const {
     Cases cases;
-    size_t suspect = 0;
+    size_t item = 0;
     for (const Finding& finding : evidence_.findings) {
-      if (kept_[suspect++]) cases.findings.push_back(finding);
+      if (kept_[item++]) cases.findings.push_back(finding);
     }
     for (const Likelihood& likelihood : evidence_.likelihoods) {
-      if (kept_[suspect++]) cases.likelihoods.push_back(likelihood);
+      if (kept_[item++]) cases.likelihoods.push_back(likelihood);
     }
     cases.EndCase();
-    for (int message = 0; suspect < kept_.size(); ++message) {
-      if (kept_[suspect++]) messages.push_back(message);
+    for (int message = 0; item < kept_.size(); ++message) {
+      if (kept_[item++]) messages.push_back(message);
     }
     return cases;
   }

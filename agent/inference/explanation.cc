@@ -15,7 +15,7 @@ absl::Status Superseded(const std::string& agent) {
   return Aborted("{} is working on another explanation", agent);
 }
 
-// What went wrong is the neighbour's own affair; only its name travels on.
+// The cause may be private to the neighbour's link, so the error gives only the neighbour's name.
 absl::Status Unfinished(const Link& link) {
   return Unavailable("the explanation could not be finished at or beyond {}", link.neighbour());
 }
@@ -49,21 +49,23 @@ absl::StatusOr<Cases> WithChoices(const Cases& cases, const Model& model, const 
 
 }  // namespace
 
-absl::Status Explainer::Lead(absl::Time deadline) {
+absl::Status Explainer::RunAsRoot(absl::Time deadline, const std::stop_token& stop) {
   const uint64_t id = neighbourhood().options().random() | 1;
   SEPSET_ASSIGN_OR_RETURN(const auto collected, Collect(id, kNoLink, deadline));
-  return Choose(collected, *collected->evidence, {}, deadline);
+  return Choose(collected, *collected->inputs.evidence, {}, deadline, stop);
 }
 
 absl::Status Explainer::Answer(int caller, const v1::CollectBeliefRequest& request,
                                v1::CollectBeliefResponse* response, absl::Time deadline) {
   SEPSET_ASSIGN_OR_RETURN(const auto collected, Collect(request.explanation(), caller, deadline));
-  const sepset::Answer answer = belief_state_.subnet().engine()->Evaluate(
-      {.semiring = Semiring::kMax,
-       .cases = collected->evidence.get(),
-       .incoming = collected->beliefs,
-       .outgoing = {caller},
-       .normalise = !belief_state_.subnet().sends_scale()});
+  const sepset::Answer answer =
+      belief_state_.subnet().engine()->Evaluate({.semiring = Semiring::kMax,
+                                                 .cases = collected->inputs.evidence.get(),
+                                                 .incoming = collected->beliefs,
+                                                 .outgoing = {caller},
+                                                 .normalise = !belief_state_.subnet().sends_scale(),
+                                                 .stop = belief_state_.stop()});
+  if (answer.stopped) return CheckNotStopped(belief_state_.stop());
   WriteBelief(*answer.outgoing[0], response->mutable_report()->mutable_belief());
   return absl::OkStatus();
 }
@@ -72,7 +74,7 @@ absl::Status Explainer::Answer(int caller, const v1::DistributeExplanationReques
                                absl::Time deadline) {
   std::shared_ptr<const Collected> collected;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     collected = collected_;
   }
   if (collected == nullptr || collected->id != request.explanation() ||
@@ -80,24 +82,25 @@ absl::Status Explainer::Answer(int caller, const v1::DistributeExplanationReques
     return Superseded(neighbourhood().name());
   }
   SEPSET_ASSIGN_OR_RETURN(const Cases cases,
-                          WithChoices(*collected->evidence, neighbourhood().model(),
+                          WithChoices(*collected->inputs.evidence, neighbourhood().model(),
                                       neighbourhood().link(caller), request));
   return Choose(collected, cases,
                 {.log_probabilities = {request.log_probabilities().begin(),
                                        request.log_probabilities().end()},
                  .has_scale = request.has_scale()},
-                deadline);
+                deadline, belief_state_.stop());
 }
 
 absl::StatusOr<std::shared_ptr<const Explainer::Collected>> Explainer::Collect(
     uint64_t id, int caller, absl::Time deadline) {
-  // A repeated call must get the belief that the explanation will be chosen by.
+  // A repeated call must reuse the first one's beliefs, since the explanation is chosen from those.
   const auto repeated = [&] {
+    mutex_.AssertHeld();
     return collected_ != nullptr && collected_->id == id && collected_->caller == caller;
   };
-  if (const std::lock_guard lock(mutex_); repeated()) return collected_;
-  auto collected = std::make_shared<Collected>(
-      Collected{id, caller, belief_state_.evidence(), belief_state_.freshness().beliefs_changed});
+  if (const MutexLock lock(mutex_); repeated()) return collected_;
+  auto collected =
+      std::make_shared<Collected>(Collected{id, caller, belief_state_.input_version()});
   collected->beliefs.resize(neighbourhood().size());
 
   std::vector<Exchange<v1::CollectBeliefRequest, v1::CollectBeliefResponse>> exchanges;
@@ -109,14 +112,14 @@ absl::StatusOr<std::shared_ptr<const Explainer::Collected>> Explainer::Collect(
   }
   neighbourhood().CallAll(exchanges, deadline);
   for (const auto& [link, request, response, status] : exchanges) {
-    const auto belief = ReadBelief(belief_state_.subnet(), link, collected->evidence->size(),
+    const auto belief = ReadBelief(belief_state_.subnet(), link, collected->inputs.evidence->size(),
                                    response.report().belief());
     if (!status.ok() || !belief.ok()) return Unfinished(neighbourhood().link(link));
     collected->beliefs[link] = *belief;
   }
 
-  belief_state_.NoteExplanation(collected->evidence, collected->beliefs_changed);
-  const std::lock_guard lock(mutex_);
+  belief_state_.NoteExplanation(collected->inputs);
+  const MutexLock lock(mutex_);
   if (repeated()) return collected_;
   explanation_ = nullptr;
   collected_ = std::move(collected);
@@ -124,24 +127,25 @@ absl::StatusOr<std::shared_ptr<const Explainer::Collected>> Explainer::Collect(
 }
 
 absl::Status Explainer::Choose(const std::shared_ptr<const Collected>& collected,
-                               const Cases& cases, Explanation explanation, absl::Time deadline) {
+                               const Cases& cases, Explanation explanation, absl::Time deadline,
+                               const std::stop_token& stop) {
   std::vector<VariableId> all(neighbourhood().model().variables.size());
   std::iota(all.begin(), all.end(), 0);
   sepset::Answer answer = belief_state_.subnet().engine()->Evaluate({.semiring = Semiring::kMax,
                                                                      .cases = &cases,
                                                                      .incoming = collected->beliefs,
                                                                      .variables = all,
-                                                                     .log_probability = true});
+                                                                     .log_probability = true,
+                                                                     .stop = stop});
+  if (answer.stopped) return CheckNotStopped(stop);
   explanation.states = std::move(answer.explanation);
   if (collected->caller == kNoLink) {
     explanation.log_probabilities = std::move(answer.log_probabilities);
-    explanation.has_scale =
-        belief_state_.subnet().complete() &&
-        absl::c_none_of(collected->beliefs, [](const auto& belief) { return belief->normalised; });
+    explanation.has_scale = belief_state_.subnet().complete() && HaveScale(collected->beliefs);
   }
   const auto chosen = std::make_shared<const Explanation>(std::move(explanation));
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (collected_ != collected) return Superseded(neighbourhood().name());
     explanation_ = chosen;
   }
@@ -186,12 +190,9 @@ absl::Status Explainer::Distribute(const Collected& collected, const Explanation
 }
 
 std::shared_ptr<const Explainer::Explanation> Explainer::Current() const {
-  const std::shared_ptr<const Cases> evidence = belief_state_.evidence();
-  const int64_t beliefs_changed = belief_state_.freshness().beliefs_changed;
-  const std::lock_guard lock(mutex_);
-  const bool current = collected_ != nullptr && collected_->evidence == evidence &&
-                       collected_->beliefs_changed == beliefs_changed;
-  return current ? explanation_ : nullptr;
+  const BeliefState::InputVersion inputs = belief_state_.input_version();
+  const MutexLock lock(mutex_);
+  return collected_ != nullptr && collected_->inputs == inputs ? explanation_ : nullptr;
 }
 
 }  // namespace sepset

@@ -3,11 +3,11 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "agent/inference/belief_state.h"
+#include "common/base/mutex.h"
 
 namespace sepset {
 
@@ -21,11 +21,11 @@ class Explainer {
     bool has_scale = false;  // Otherwise the probabilities show only which cases are impossible.
   };
 
-  // `belief state` must outlive the explainer.
+  // `belief_state` must outlive the explainer.
   explicit Explainer(BeliefState& belief_state) : belief_state_(belief_state) {}
 
   // With this agent as the root. Fails unless every agent takes part.
-  absl::Status Lead(absl::Time deadline);
+  absl::Status RunAsRoot(absl::Time deadline, const std::stop_token& stop);
 
   absl::Status Answer(int caller, const v1::CollectBeliefRequest& request,
                       v1::CollectBeliefResponse* response, absl::Time deadline);
@@ -39,9 +39,8 @@ class Explainer {
   struct Collected {
     uint64_t id = 0;
     int caller = kNoLink;
-    std::shared_ptr<const Cases> evidence;
-    int64_t beliefs_changed = 0;
-    std::vector<std::shared_ptr<const Belief>> beliefs;  // Null on the caller's link.
+    BeliefState::InputVersion inputs;
+    LinkBeliefs beliefs;  // Maximised, and null on the caller's link.
   };
 
   absl::StatusOr<std::shared_ptr<const Collected>> Collect(uint64_t id, int caller,
@@ -49,16 +48,16 @@ class Explainer {
   // Chooses this agent's states given `cases`. `explanation` has the probabilities that the caller
   // sent, and at the root none.
   absl::Status Choose(const std::shared_ptr<const Collected>& collected, const Cases& cases,
-                      Explanation explanation, absl::Time deadline);
+                      Explanation explanation, absl::Time deadline, const std::stop_token& stop);
   absl::Status Distribute(const Collected& collected, const Explanation& explanation,
                           absl::Time deadline) const;
 
   const Neighbourhood& neighbourhood() const { return belief_state_.subnet().neighbourhood(); }
 
   BeliefState& belief_state_;
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Collected> collected_;
-  std::shared_ptr<const Explanation> explanation_;  // Of `collected_`.
+  mutable Mutex mutex_;
+  std::shared_ptr<const Collected> collected_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<const Explanation> explanation_ ABSL_GUARDED_BY(mutex_);  // Of `collected_`.
 };
 
 }  // namespace sepset

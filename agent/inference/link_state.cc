@@ -69,7 +69,7 @@ int64_t LinkState::NeighbourNanoseconds(absl::Time now) const {
 }
 
 void LinkState::NoteClock(const v1::ClockReading& reading, absl::Time now) {
-  // A reading that was long in transit says less than the one before it.
+  // A reading that was delayed in transit gives a worse lower bound than the one held.
   if (reading.incarnation() == neighbour_clock_.incarnation() &&
       reading.nanoseconds() < NeighbourNanoseconds(now)) {
     return;
@@ -113,7 +113,8 @@ void LinkState::Restore(uint64_t version, Basis basis) {
 void LinkState::AddStale(const std::string& neighbour, std::vector<StalePart>& stale) const {
   if (!basis_) return stale.push_back({neighbour});
   if (unheard_) stale.push_back({neighbour, basis_->as_of});
-  // The time of a lost side covers its parts, but not what is missing from them altogether.
+  // The entry for a link that is down already gives a time for every agent behind it. Only those
+  // that were never heard from, or that ignore evidence, still need an entry of their own.
   std::ranges::copy_if(basis_->stale, std::back_inserter(stale), [&](const StalePart& part) {
     return !unheard_ || !part.since || part.ignores_evidence;
   });
@@ -124,8 +125,8 @@ bool LinkState::IsNews(const std::shared_ptr<const Belief>& belief, const Basis&
          !SameParts(sent_stale_, basis.stale);
 }
 
-v1::Report LinkState::Compose(const std::shared_ptr<const Belief>& belief, Basis basis,
-                              uint64_t version, absl::Time now) {
+v1::Report LinkState::MakeMessage(const std::shared_ptr<const Belief>& belief, Basis basis,
+                                  uint64_t version, absl::Time now) {
   if (std::exchange(needs_new_version_, false) || !SameBelief(sent_, belief)) {
     sent_ = belief;
     sent_version_ = version;
@@ -136,7 +137,8 @@ v1::Report LinkState::Compose(const std::shared_ptr<const Belief>& belief, Basis
   *report.mutable_clock() = self_.ReadingAt(now);
   WriteBasis(basis, now, &report);
   sent_stale_ = std::move(basis.stale);
-  // Without an echo the report serves only to fetch the neighbour's clock.
+  // The neighbour cannot use a report without a reading of its own clock, so the belief is left
+  // out. Its answer brings a reading, and the report is then sent again.
   if (!contacted()) return report;
   report.mutable_receiver_clock()->set_incarnation(neighbour_clock_.incarnation());
   report.mutable_receiver_clock()->set_nanoseconds(NeighbourNanoseconds(now));
@@ -144,7 +146,7 @@ v1::Report LinkState::Compose(const std::shared_ptr<const Belief>& belief, Basis
   return report;
 }
 
-bool LinkState::MarkLost(absl::Time called_at) {
+bool LinkState::MarkDown(absl::Time called_at) {
   missed_reports_ = true;
   return heard_at_ <= called_at && !std::exchange(unheard_, true);
 }

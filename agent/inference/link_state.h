@@ -1,10 +1,10 @@
-// What one end of a link knows of the reports that have crossed it: which is the latest, how old
-// its evidence is, and what the neighbour has yet to hear.
+// The state of one end of one link: which of the neighbour's reports is the latest, how old its
+// evidence is, and what the neighbour has yet to receive.
 //
-// No date is involved, and nothing is counted on the disk, so neither a clock that is set nor a
-// store that is put back from a backup can confuse the order. Instead each report echoes the
-// receiver's own steady clock, which gives a time that it was certainly made after. A report is the
-// latest if that time is after the last one's arrival, or if it is next in the same sequence.
+// Reports are ordered without dates or stored counters, so neither setting the clock nor restoring
+// a backup can confuse the order. Instead, each report carries a lower bound on what the receiver's
+// own steady clock read when the report was made. A report replaces the last one if that time is
+// after the last one arrived, or if it has a higher sequence number from the same incarnation.
 #pragma once
 
 #include <absl/time/time.h>
@@ -21,7 +21,7 @@
 
 namespace sepset {
 
-// The life of an agent's beliefs, from its start or compilation to the next.
+// One run of an agent under one compilation. A restart or a new compilation begins another.
 struct Incarnation {
   uint64_t id = 0;  // Random, and not 0.
   absl::Time began;
@@ -36,7 +36,7 @@ struct StalePart {
   bool ignores_evidence = false;
 };
 
-// What a belief rests on.
+// How current the evidence in a belief is.
 struct Basis {
   absl::Time as_of;  // No evidence in it is older than this.
   std::vector<StalePart> stale;
@@ -69,30 +69,31 @@ class LinkState {
   // Of the neighbour's belief. Nothing if it has never been heard.
   const std::optional<Basis>& basis() const { return basis_; }
   uint64_t held_version() const { return held_version_; }
-  // The side beyond the link if it is lost or unheard, and otherwise the parts that it reported.
+  // Adds the neighbour if the link is down or nothing has ever come over it, and otherwise the
+  // agents that the neighbour has reported as stale.
   void AddStale(const std::string& neighbour, std::vector<StalePart>& stale) const;
 
   // Whether the neighbour lacks this belief, or does not know that these parts are stale.
   bool IsNews(const std::shared_ptr<const Belief>& belief, const Basis& basis) const;
-  // `version` names the belief, unless it is the same as the last.
-  v1::Report Compose(const std::shared_ptr<const Belief>& belief, Basis basis, uint64_t version,
-                     absl::Time now);
+  // The belief gets the new `version`, unless it equals the last one sent.
+  v1::Report MakeMessage(const std::shared_ptr<const Belief>& belief, Basis basis, uint64_t version,
+                         absl::Time now);
   // An explanation depends on more than the belief shows, and the neighbour drops its part of one
   // only when it gets a new version. So after NoteExplanation, the first NoteInputChanged gives the
   // next message a new version even if the belief is the same.
   void NoteExplanation() { explained_ = true; }
   void NoteInputChanged() { needs_new_version_ |= std::exchange(explained_, false); }
-  // A batch's beliefs are large, and sent once.
+  // Frees the last belief sent. That is for batches, whose beliefs are large and are sent once.
   void ForgetSent() { sent_ = nullptr; }
   void NoteDelivered(uint64_t version) { delivered_version_ = version; }
 
   // A call has failed. Returns whether that makes the side stale, which it does unless the side has
   // been heard since the call began.
-  bool MarkLost(absl::Time called_at);
-  // The neighbour may have missed a report, or gets them again.
+  bool MarkDown(absl::Time called_at);
+  // Whether the neighbour may have missed a report, so that the link must be tried again.
   void set_missed_reports(bool missed) { missed_reports_ = missed; }
-  // Whether beliefs have yet to pass both ways again.
-  bool lost() const { return unheard_ || missed_reports_; }
+  // True from a failed call until beliefs have crossed the link in both directions again.
+  bool down() const { return unheard_ || missed_reports_; }
 
  private:
   // The least that the neighbour's clock can read.
@@ -108,7 +109,7 @@ class LinkState {
   absl::Time heard_at_ = absl::InfinitePast();
   uint64_t held_version_ = 0;
   std::optional<Basis> basis_;
-  bool unheard_ = false;  // Since a call failed.
+  bool unheard_ = false;  // No report has arrived since a call failed.
 
   // The last report made.
   uint64_t sequence_ = 0;

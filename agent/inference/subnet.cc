@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "agent/compile/placeholders.h"
+#include "common/engine/model_problem.h"
 #include "common/model/moral_graph.h"
 
 namespace sepset {
@@ -49,21 +50,15 @@ double Subnet::belief_entries() const {
   return largest;
 }
 
-absl::Status Subnet::CompileEngine() {
+absl::Status Subnet::CompileEngine(const std::stop_token& stop) {
   if (model().kind == Model::Kind::kBareGraph) return absl::OkStatus();
-  Problem problem{.state_counts = state_counts_,
-                  .belief_order = std::vector<std::vector<int>>(state_counts_.size()),
-                  .junction_tree = junction_tree_,
-                  .root_link = structure_.parent,
-                  .expected_cases = expected_cases_};
+  Problem problem = ProblemOf(model(), junction_tree_, structure_.table_counts);
+  problem.root_link = structure_.parent;
+  problem.expected_cases = expected_cases_;
+  problem.stop = stop;
+  problem.belief_order.resize(state_counts_.size());
   for (const VariableId variable : neighbourhood().shared()) {
     problem.belief_order[variable] = StatesByName(model().variables[variable]);
-  }
-  for (VariableId id = 0; id < state_counts_.size(); ++id) {
-    if (!structure_.table_counts[id]) continue;
-    const Variable& variable = model().variables[id];
-    problem.factors.push_back({variable.parents, variable.table});
-    problem.factors.back().scope.push_back(id);
   }
   for (const JunctionTree& tree : linkage_trees_) problem.links.push_back({tree});
 

@@ -19,7 +19,7 @@ class Subnet {
 
   // Fails, with sizes that only the owner may see, if the tables would not fit. A bare graph gets
   // no engine.
-  absl::Status CompileEngine();
+  absl::Status CompileEngine(const std::stop_token& stop);
 
   const Structure& structure() const { return structure_; }
   const Neighbourhood& neighbourhood() const { return *structure_.neighbourhood; }

@@ -4,26 +4,28 @@
 
 namespace sepset {
 
-absl::Status RankNextTests(const Subnet& subnet, const BeliefState::Knowledge& knowledge,
+absl::Status RankNextTests(const Subnet& subnet, const BeliefState::Snapshot& snapshot,
                            const Vocabulary& vocabulary, const v1::RankTestsRequest& request,
-                           absl::Time deadline, v1::RankTestsResponse* response) {
+                           const CallContext& context, v1::RankTestsResponse* response) {
   SEPSET_ASSIGN_OR_RETURN(const std::vector<VariableId> targets,
                           vocabulary.FindAll({request.targets().begin(), request.targets().end()}));
   SEPSET_RETURN_IF_ERROR(subnet.CheckAnswerable(targets));
   const std::unique_ptr<Engine::Session> session = subnet.engine()->NewSession();
   const auto infer = [&](const Cases& cases,
                          std::span<const VariableId> variables) -> absl::StatusOr<Posteriors> {
-    if (subnet.neighbourhood().options().clock->Steady() > deadline) {
+    if (subnet.neighbourhood().options().clock->Steady() > context.deadline) {
       return absl::DeadlineExceededError("the ranking ran out of time; choose fewer targets");
     }
     Answer answer = session->Evaluate({.cases = &cases,
-                                       .incoming = knowledge.beliefs,
+                                       .incoming = snapshot.beliefs,
                                        .variables = variables,
-                                       .log_probability = true});
+                                       .log_probability = true,
+                                       .stop = context.stop});
+    if (answer.stopped) return CheckNotStopped(context.stop);
     return Posteriors{std::move(answer.log_probabilities), std::move(answer.marginals)};
   };
   const TestQuestion question{
-      .evidence = *knowledge.evidence,
+      .evidence = *snapshot.evidence,
       .targets = {request.targets().begin(), request.targets().end()},
       .candidates = {request.candidates().begin(), request.candidates().end()}};
   SEPSET_ASSIGN_OR_RETURN(const TestRanking ranking,

@@ -8,9 +8,10 @@
 namespace sepset {
 
 // A neighbour's belief does not depend on this agent's evidence, so it holds in every hypothetical
-// case too. Those run apart from the live tables, and hold up no other call. Fills in the ranking.
-absl::Status RankNextTests(const Subnet& subnet, const BeliefState::Knowledge& knowledge,
+// case too. The cases run in a session of their own, so they hold up no other call. Fills in the
+// ranking.
+absl::Status RankNextTests(const Subnet& subnet, const BeliefState::Snapshot& snapshot,
                            const Vocabulary& vocabulary, const v1::RankTestsRequest& request,
-                           absl::Time deadline, v1::RankTestsResponse* response);
+                           const CallContext& context, v1::RankTestsResponse* response);
 
 }  // namespace sepset

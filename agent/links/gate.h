@@ -11,8 +11,8 @@ namespace sepset {
 // only if its field declares a TextKind and it is of that kind, a double only if it is finite and
 // not negative, and a time only if it is a date. The refusal quotes nothing from the message.
 //
-// A neighbour's states are for the interface step to judge, so `model` is given only for messages
-// on their way out.
+// With `model`, it also checks that the names of states are the model's own. That is for outgoing
+// messages only: InterfaceCheck compares a neighbour's states, and says better how they differ.
 absl::Status PassGate(const Link& link, const Message& message, const Model* model = nullptr);
 
 }  // namespace sepset

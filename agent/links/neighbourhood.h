@@ -54,13 +54,16 @@ class Neighbourhood {
   // The variables that some link shares, in name order.
   const std::vector<VariableId>& shared() const { return shared_; }
 
-  // Makes the calls at the same time. Requests and responses pass the gate.
+  // Makes the calls at the same time. Requests and responses pass the gate. `stop` reaches
+  // only neighbours in this process.
   template <typename Request, typename Response>
-  void CallAll(std::vector<Exchange<Request, Response>>& exchanges, absl::Time deadline) const {
+  void CallAll(std::vector<Exchange<Request, Response>>& exchanges, absl::Time deadline,
+               const std::stop_token& stop = {}) const {
     std::vector<Call> calls;
     calls.reserve(exchanges.size());
     for (auto& exchange : exchanges) {
       calls.push_back({links_[exchange.link].neighbour(), &exchange.request, &exchange.response});
+      calls.back().stop = stop;
     }
     CallAll(calls, deadline);
     for (size_t i = 0; i < calls.size(); ++i) exchanges[i].status = std::move(calls[i].status);
@@ -91,5 +94,10 @@ class Neighbourhood {
 
 // The answer to a call that belongs to a compilation which the agent does not have.
 absl::Status WrongCompilation(std::string_view agent);
+
+// Fails with kCancelled once a stop has been requested.
+inline absl::Status CheckNotStopped(const std::stop_token& stop) {
+  return stop.stop_requested() ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
+}
 
 }  // namespace sepset

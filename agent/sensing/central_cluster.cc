@@ -6,7 +6,8 @@
 #include <numbers>
 #include <numeric>
 
-#include "agent/links/link.h"
+#include "agent/links/neighbourhood.h"
+#include "common/engine/model_problem.h"
 #include "common/graph/triangulation.h"
 #include "common/model/moral_graph.h"
 
@@ -86,11 +87,11 @@ size_t FirstAtLeast(std::span<const double> values, double least) {
 
 }  // namespace
 
-absl::StatusOr<CentralCluster> CentralCluster::Compile(
-    const Model& model, std::vector<VariableId> events,
-    const std::shared_ptr<MemoryBudget>& budget) {
+absl::StatusOr<CentralCluster> CentralCluster::Compile(const Model& model,
+                                                       std::vector<VariableId> events,
+                                                       const std::shared_ptr<MemoryBudget>& budget,
+                                                       const std::stop_token& stop) {
   CentralCluster cluster(model, std::move(events));
-  Problem problem{.state_counts = StateCounts(model), .root_link = 0};
   Graph graph = MoralGraph(model);
   std::vector<Edge> among_events;
   cluster.states_by_name_.resize(model.variables.size());
@@ -99,23 +100,26 @@ absl::StatusOr<CentralCluster> CentralCluster::Compile(
     for (const VariableId other : cluster.events_) among_events.push_back({event, other});
   }
   cluster.fill_ins_ = graph.AddEdges(among_events);
-  std::ranges::copy(graph.AddEdges(Triangulate(graph, {problem.state_counts, kExpectedReadings})),
+  const std::vector<int> state_counts = StateCounts(model);
+  std::ranges::copy(graph.AddEdges(Triangulate(graph, {state_counts, kExpectedReadings, stop})),
                     std::back_inserter(cluster.fill_ins_));
+  SEPSET_RETURN_IF_ERROR(CheckNotStopped(stop));
+  cluster.junction_tree_ = BuildJunctionTree(graph);
 
+  // The engine sees the events as the d-sepset of a single link.
+  Problem problem = ProblemOf(model, cluster.junction_tree_);
   problem.belief_order = cluster.states_by_name_;
-  problem.junction_tree = cluster.junction_tree_ = BuildJunctionTree(graph);
   problem.links = {{BuildLinkageTree(graph, cluster.events_)}};
-  for (VariableId id = 0; id < model.variables.size(); ++id) {
-    problem.factors.push_back({model.variables[id].parents, model.variables[id].table});
-    problem.factors.back().scope.push_back(id);
-  }
+  problem.root_link = 0;
+  problem.stop = stop;
   const double joint_states = TableEntries(problem.links[0].linkage_tree, problem.state_counts);
   problem.reserved_bytes = kQueryBytesPerEntry * joint_states;
   cluster.budget_ = budget;
   SEPSET_ASSIGN_OR_RETURN(cluster.engine_, Engine::Compile(problem, budget));
   const MemoryBudget::Claim memory = budget->Reserve(problem.reserved_bytes);
   cluster.prior_.resize(joint_states);
-  cluster.prior_ = cluster.Joint({.ends = {0}}, Semiring::kSum);
+  cluster.prior_ = cluster.Joint({.ends = {0}}, Semiring::kSum, stop);
+  SEPSET_RETURN_IF_ERROR(CheckNotStopped(stop));
   return cluster;
 }
 
@@ -123,14 +127,18 @@ MemoryBudget::Claim CentralCluster::ReserveVectors(int cases) const {
   return budget_->Reserve(kQueryBytesPerEntry * joint_states() * cases);
 }
 
-Logs CentralCluster::Joint(const Cases& cases, Semiring semiring) const {
-  const Answer answer = engine_->Evaluate({.semiring = semiring, .cases = &cases, .outgoing = {0}});
+Logs CentralCluster::Joint(const Cases& cases, Semiring semiring,
+                           const std::stop_token& stop) const {
+  const Answer answer =
+      engine_->Evaluate({.semiring = semiring, .cases = &cases, .outgoing = {0}, .stop = stop});
+  if (answer.stopped) return {};
   return ToLogs(*answer.outgoing[0], joint_states());
 }
 
-Logs CentralCluster::Likelihoods(const Cases& cases, Semiring semiring) const {
+Logs CentralCluster::Likelihoods(const Cases& cases, Semiring semiring,
+                                 const std::stop_token& stop) const {
   const MemoryBudget::Claim memory = ReserveVectors(cases.size());
-  Logs logs = Joint(cases, semiring);
+  Logs logs = Joint(cases, semiring, stop);
   for (size_t first = 0; first < logs.size(); first += joint_states()) {
     for (size_t state = 0; state < joint_states(); ++state) {
       if (prior_[state] != kLogZero) logs[first + state] -= prior_[state];
@@ -190,18 +198,23 @@ std::vector<Finding> CentralCluster::Decode(size_t joint_state,
 }
 
 Answer CentralCluster::Marginals(const Cases& cases, const Logs& others,
-                                 std::span<const VariableId> variables) const {
+                                 std::span<const VariableId> variables,
+                                 const std::stop_token& stop) const {
   const std::shared_ptr<const Belief> belief = ToBelief(others, cases.size(), joint_states());
-  return engine_->Evaluate(
-      {.cases = &cases, .incoming = {&belief, 1}, .variables = variables, .log_probability = true});
+  return engine_->Evaluate({.cases = &cases,
+                            .incoming = {&belief, 1},
+                            .variables = variables,
+                            .log_probability = true,
+                            .stop = stop});
 }
 
 CentralCluster::Choice CentralCluster::Interpret(int cases, const Logs& all,
-                                                 std::span<const VariableId> events) const {
+                                                 std::span<const VariableId> events,
+                                                 const std::stop_token& stop) const {
   std::vector<VariableId> by_name(events.begin(), events.end());
   SortByName(*model_, by_name);
   Choice choice;
-  for (int index = 0; index < cases; ++index) {
+  for (int index = 0; index < cases && !stop.stop_requested(); ++index) {
     Logs posterior = prior_;
     for (size_t state = 0; state < joint_states() && !all.empty(); ++state) {
       posterior[state] += all[index * joint_states() + state];
@@ -218,10 +231,12 @@ CentralCluster::Choice CentralCluster::Interpret(int cases, const Logs& all,
   return choice;
 }
 
-// The events are chosen first, and alike by every agent that has the same data.
+// The states of the events are chosen first, so that all agents with the same data choose the same.
 CentralCluster::Choice CentralCluster::Explain(const Cases& cases, const Logs& others,
-                                               std::span<const VariableId> variables) const {
-  Logs joint = Joint(cases, Semiring::kMax);
+                                               std::span<const VariableId> variables,
+                                               const std::stop_token& stop) const {
+  Logs joint = Joint(cases, Semiring::kMax, stop);
+  if (stop.stop_requested()) return {};
   for (size_t i = 0; i < joint.size() && !others.empty(); ++i) joint[i] += others[i];
   Choice choice;
   Cases given{.likelihoods = cases.likelihoods};
@@ -234,7 +249,9 @@ CentralCluster::Choice CentralCluster::Explain(const Cases& cases, const Logs& o
     given.EndCase();
   }
   choice.states =
-      engine_->Evaluate({.semiring = Semiring::kMax, .cases = &given, .variables = variables})
+      engine_
+          ->Evaluate(
+              {.semiring = Semiring::kMax, .cases = &given, .variables = variables, .stop = stop})
           .explanation;
   return choice;
 }

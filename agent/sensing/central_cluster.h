@@ -15,7 +15,8 @@ namespace sepset {
 inline constexpr double kMaxJointStates = 1 << 24;
 
 // Joint states are numbered with the events and their states in name order, the last event fastest.
-// Immutable, and so thread-safe.
+// A function that takes a stop token gives up once a stop is requested. Its result is then
+// meaningless, so the caller must check the token afterwards. Immutable, and so thread-safe.
 class CentralCluster {
  public:
   // For each case, the most probable joint state of some variables.
@@ -26,7 +27,8 @@ class CentralCluster {
 
   // `events` are in name order. `model` must outlive the result. An error holds private sizes.
   static absl::StatusOr<CentralCluster> Compile(const Model& model, std::vector<VariableId> events,
-                                                const std::shared_ptr<MemoryBudget>& budget);
+                                                const std::shared_ptr<MemoryBudget>& budget,
+                                                const std::stop_token& stop);
 
   const std::vector<VariableId>& events() const { return events_; }
   const Engine& engine() const { return *engine_; }
@@ -36,7 +38,7 @@ class CentralCluster {
   const Logs& prior() const { return prior_; }
 
   // P(evidence | events), with the other variables summed or maximised out.
-  Logs Likelihoods(const Cases& cases, Semiring semiring) const;
+  Logs Likelihoods(const Cases& cases, Semiring semiring, const std::stop_token& stop) const;
   // The most by which the log odds of two joint states differ between two likelihoods of one case.
   double Change(const Logs& before, const Logs& after) const;
   // The marginal of an event under a distribution over the joint states, by state in name order.
@@ -48,21 +50,22 @@ class CentralCluster {
   [[nodiscard]] MemoryBudget::Claim ReserveVectors(int cases) const;
 
   // In each of these `others` is the likelihood of the other agents' data.
-  Answer Marginals(const Cases& cases, const Logs& others,
-                   std::span<const VariableId> variables) const;
+  Answer Marginals(const Cases& cases, const Logs& others, std::span<const VariableId> variables,
+                   const std::stop_token& stop) const;
   // Of some events, with the rest summed out. `all` is the likelihood of all the data, and the
   // probabilities are posterior.
-  Choice Interpret(int cases, const Logs& all, std::span<const VariableId> events) const;
+  Choice Interpret(int cases, const Logs& all, std::span<const VariableId> events,
+                   const std::stop_token& stop) const;
   // Of all the variables, of which `variables` are reported. The probabilities are joint.
-  Choice Explain(const Cases& cases, const Logs& others,
-                 std::span<const VariableId> variables) const;
+  Choice Explain(const Cases& cases, const Logs& others, std::span<const VariableId> variables,
+                 const std::stop_token& stop) const;
 
  private:
   CentralCluster(const Model& model, std::vector<VariableId> events)
       : model_(&model), events_(std::move(events)) {}
 
   // P(events, evidence).
-  Logs Joint(const Cases& cases, Semiring semiring) const;
+  Logs Joint(const Cases& cases, Semiring semiring, const std::stop_token& stop) const;
   // Sums out the events that `kept`, in name order, lacks.
   std::vector<double> SumOnto(std::vector<double> weights, std::span<const VariableId> kept) const;
   // `events` are in name order.

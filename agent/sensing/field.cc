@@ -48,7 +48,7 @@ int PlaceOf(std::span<const std::string_view> agents, std::string_view name) {
 
 bool HasBit(std::string_view bits, size_t place) { return (bits[place / 8] >> place % 8 & 1) != 0; }
 
-bool IsWhole(const Neighbourhood& neighbourhood) {
+bool IsConsistent(const Neighbourhood& neighbourhood) {
   const v1::Sensing& settings = neighbourhood.configuration().sensing();
   const std::vector<std::string_view> agents = AgentsOf(settings);
   const std::vector<VariableId> events = EventsOf(neighbourhood);
@@ -84,7 +84,7 @@ absl::Status CheckSensing(const Neighbourhood& neighbourhood) {
   if (neighbourhood.model().kind == Model::Kind::kBareGraph) {
     return InvalidArgument("{} holds a bare graph, which cannot interpret sensors", name);
   }
-  if (!IsWhole(neighbourhood)) {
+  if (!IsConsistent(neighbourhood)) {
     return InvalidArgument("the events, agents and filters given to {} do not fit its links", name);
   }
   double joint_states = 1;
@@ -99,11 +99,11 @@ absl::Status CheckSensing(const Neighbourhood& neighbourhood) {
 }
 
 absl::StatusOr<std::shared_ptr<Field>> Field::Compile(
-    std::shared_ptr<const Neighbourhood> neighbourhood) {
+    std::shared_ptr<const Neighbourhood> neighbourhood, const std::stop_token& stop) {
   SEPSET_RETURN_IF_ERROR(CheckSensing(*neighbourhood));
   SEPSET_ASSIGN_OR_RETURN(CentralCluster cluster,
                           CentralCluster::Compile(neighbourhood->model(), EventsOf(*neighbourhood),
-                                                  neighbourhood->options().memory));
+                                                  neighbourhood->options().memory, stop));
   return std::shared_ptr<Field>(new Field(std::move(neighbourhood), std::move(cluster)));
 }
 
@@ -160,7 +160,20 @@ std::vector<absl::Status> Field::ComparePriors(const std::vector<int>& links, bo
   return outcomes;
 }
 
-absl::Status Field::Answer(int link, const v1::ComparePriorsRequest& request) {
+absl::Status Field::Serve(const Caller& caller, uint64_t digest, const Message& request,
+                          const Message& response,
+                          absl::FunctionRef<absl::Status(int)> handler) const {
+  if (digest != settings().field()) return WrongCompilation(links_->name());
+  return links_->Serve(caller, links_->compilation(), request, response, handler);
+}
+
+absl::Status Field::Answer(const Caller& caller, const v1::ComparePriorsRequest& request,
+                           v1::ComparePriorsResponse* response) {
+  return Serve(caller, request.field(), request, *response,
+               [&](int link) { return CheckPrior(link, request); });
+}
+
+absl::Status Field::CheckPrior(int link, const v1::ComparePriorsRequest& request) {
   SEPSET_RETURN_IF_ERROR(InterfaceCheck(*links_).Receive(link, request.side()));
   if (!absl::c_equal(cluster_.prior(), request.log_prior(), SameProbability)) {
     return DifferentPriors(link, {request.log_prior().data(), request.log_prior().size() + 0UL});

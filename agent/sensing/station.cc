@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <map>
 #include <utility>
 
@@ -34,8 +35,8 @@ void Normalise(Logs& logs, size_t joint_states) {
   }
 }
 
-// How long a link must rest after a message.
-absl::Duration Price(const v1::Sensing& policy, const Message& message) {
+// How long the send policy makes a link wait after this message.
+absl::Duration PauseAfter(const v1::Sensing& policy, const Message& message) {
   const auto share = [](double amount, double budget) { return budget > 0 ? amount / budget : 0; };
   return absl::Seconds(std::max(share(1, policy.messages_per_second()),
                                 share(message.ByteSizeLong(), policy.bytes_per_second())));
@@ -53,14 +54,16 @@ std::vector<const Source*> SourcesIn(const std::vector<Factor>& factors, size_t 
 }  // namespace
 
 Station::Station(std::shared_ptr<Field> field, EvidenceSource evidence, uint64_t batch,
-                 bool explain)
+                 bool explain, std::stop_token stop)
     : field_(std::move(field)),
       evidence_(std::move(evidence)),
       batch_(batch),
       explain_(explain),
+      stop_(std::move(stop)),
       entries_(field_->cluster().joint_states() * evidence_()->size() * (explain ? 2 : 1)),
+      call_mutexes_(field_->filters().size()),
       sepsets_(field_->agents().size(), field_->self(), field_->filters(), NewEpoch(0)),
-      lines_(field_->filters().size()) {}
+      connections_(field_->filters().size()) {}
 
 uint64_t Station::NewEpoch(uint64_t after) const {
   const uint64_t date = std::max<int64_t>(absl::ToUnixMillis(options().clock->Date()), 0);
@@ -68,17 +71,17 @@ uint64_t Station::NewEpoch(uint64_t after) const {
          options().random() >> (64 - kRandomEpochBits);
 }
 
-bool Station::OutbidOwnEpoch() {
+bool Station::RaiseEpochIfBehind() {
   const uint64_t known = sepsets_.known_epoch(field_->self());
   if (known <= sepsets_.epoch()) return false;
   sepsets_.BeginEpoch(NewEpoch(known));
   return true;
 }
 
-void Station::Retry(int link) {
+void Station::RetryLink(int link) {
   {
-    const std::lock_guard lock(mutex_);
-    sepsets_.Doubt(link);
+    const MutexLock lock(mutex_);
+    sepsets_.ScheduleResend(link);
   }
   NotifyChange();
 }
@@ -94,17 +97,19 @@ void Station::NotifyChange() const {
 }
 
 bool Station::Due(int link) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return sepsets_.Due(link);
 }
 
-Station::Own Station::CurrentOwn() {
-  const std::lock_guard lock(own_mutex_);
+absl::StatusOr<Station::Own> Station::CurrentOwn() {
+  const MutexLock lock(own_mutex_);
   const absl::Time now = Now();  // First, so that the readings are no older.
   std::shared_ptr<const OwnEvidence> evidence = evidence_();
-  std::unique_lock epoch_lock(mutex_);
-  const uint64_t epoch = sepsets_.epoch();
-  epoch_lock.unlock();
+  uint64_t epoch = 0;
+  {
+    const MutexLock epoch_lock(mutex_);
+    epoch = sepsets_.epoch();
+  }
   if (evidence == own_.evidence && own_.vector->dataset[0].version.epoch == epoch) return own_;
 
   const Source source{
@@ -117,12 +122,13 @@ Station::Own Station::CurrentOwn() {
       .steady_milliseconds = absl::ToUnixMillis(now)};
   EventsVector vector{.dataset = {source}};
   if (explain_ || !evidence->none()) {
-    vector.logs = field_->cluster().Likelihoods(*evidence, Semiring::kSum);
+    vector.logs = field_->cluster().Likelihoods(*evidence, Semiring::kSum, stop_);
   }
   if (explain_) {
-    const Logs best = field_->cluster().Likelihoods(*evidence, Semiring::kMax);
+    const Logs best = field_->cluster().Likelihoods(*evidence, Semiring::kMax, stop_);
     vector.logs.insert(vector.logs.end(), best.begin(), best.end());
   }
+  SEPSET_RETURN_IF_ERROR(CheckNotStopped(stop_));
   if (!source.has_scale) {
     Normalise(vector.logs, field_->cluster().joint_states());
     if (batch_ == 0 && field_->cluster().Change({}, vector.logs) <= kLogRoundingNoise) {
@@ -133,88 +139,98 @@ Station::Own Station::CurrentOwn() {
   return own_;
 }
 
-void Station::Publish(double threshold) {
-  const Factor own = CurrentOwn().vector;
-  std::unique_lock lock(mutex_);
-  const Factor last = sepsets_.published();
-  lock.unlock();
-  if (own == last) return;
+absl::Status Station::Publish(double threshold) {
+  SEPSET_ASSIGN_OR_RETURN(const Own current, CurrentOwn());
+  const Factor& own = current.vector;
+  Factor last;
+  {
+    const MutexLock lock(mutex_);
+    last = sepsets_.published();
+  }
+  if (own == last) return absl::OkStatus();
   const Source& source = own->dataset[0];
   if (!source.has_scale) threshold = std::max(threshold, kLogRoundingNoise);
   if (last != nullptr && batch_ == 0 && threshold > 0 &&
       last->dataset[0].version.epoch == source.version.epoch &&
       last->dataset[0].ignores_evidence == source.ignores_evidence &&
       field_->cluster().Change(last->logs, own->logs) <= threshold) {
-    return;
+    return absl::OkStatus();
   }
-  lock.lock();
+  const MutexLock lock(mutex_);
   // Another link's thread may have got there first, with a later version.
   const Factor& now = sepsets_.published();
   if (now == nullptr || now->dataset[0].version < own->dataset[0].version) sepsets_.Publish(own);
+  return absl::OkStatus();
 }
 
 absl::Time Station::Send(int link, absl::Time deadline) {
-  if (dormant_ && evidence_()->none()) return absl::InfiniteFuture();
-  Line& line = lines_[link];
-  const std::lock_guard busy(line.busy);
-  if (const std::lock_guard lock(mutex_); Now() < line.free_at()) return line.free_at();
-  dormant_ = false;
-  Publish(field_->settings().threshold());
+  if (idle_ && evidence_()->none()) return absl::InfiniteFuture();
+  const MutexLock calling(call_mutexes_[link]);
+  {
+    const MutexLock lock(mutex_);
+    const absl::Time next = connections_[link].next_send_at();
+    if (Now() < next) return next;
+  }
+  idle_ = false;
+  if (!Publish(field_->settings().threshold()).ok()) return absl::InfiniteFuture();
   Deliver({link}, deadline);
-  const std::lock_guard lock(mutex_);
-  return sepsets_.Due(link) ? line.free_at() : absl::InfiniteFuture();
+  const MutexLock lock(mutex_);
+  return sepsets_.Due(link) ? connections_[link].next_send_at() : absl::InfiniteFuture();
 }
 
-void Station::Flush(const v1::CommunicateRequest& request, v1::CommunicateResponse* response,
-                    absl::Time deadline) {
-  dormant_ = false;
+absl::Status Station::Flush(const v1::CommunicateRequest& request,
+                            v1::CommunicateResponse* response, absl::Time deadline) {
+  SEPSET_RETURN_IF_ERROR(CheckNotStopped(stop_));
+  idle_ = false;
   const Neighbourhood& neighbourhood = field_->neighbourhood();
   std::vector<int> links;
-  std::vector<std::unique_lock<std::mutex>> busy;
+  std::deque<MutexLock> calling;
   for (int link = 0; link < neighbourhood.size(); ++link) {
     const std::string& neighbour = neighbourhood.link(link).neighbour();
     if (absl::c_linear_search(request.unreachable(), neighbour)) {
-      Note(link, Unavailable("{} cannot be reached", neighbour));
+      RecordOutcome(link, Unavailable("{} cannot be reached", neighbour));
     } else {
       links.push_back(link);
-      busy.emplace_back(lines_[link].busy);
+      calling.emplace_back(call_mutexes_[link]);
     }
   }
-  Publish(/*threshold=*/0);
+  SEPSET_RETURN_IF_ERROR(Publish(/*threshold=*/0));
   Deliver(links, deadline);
   NotifyChange();
 
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   response->set_messages(messages_);
   for (const int link : links) {
-    if (!lines_[link].failure.ok()) {
+    if (!connections_[link].failure.ok()) {
       response->add_unreachable(neighbourhood.link(link).neighbour());
     } else if (sepsets_.Due(link)) {
       response->set_pending(true);
     }
   }
+  return absl::OkStatus();
 }
 
 void Station::Deliver(const std::vector<int>& links, absl::Time deadline) {
   const std::vector<absl::Status> compared =
       field_->ComparePriors(links, /*in_use=*/true, deadline);
   std::vector<Exchange<v1::ShareVectorsRequest, v1::ShareVectorsResponse>> exchanges;
-  std::vector<VectorMessage> letters;
+  std::vector<VectorMessage> messages;
   for (size_t i = 0; i < links.size(); ++i) {
     if (!compared[i].ok()) {
-      Note(links[i], compared[i]);
+      RecordOutcome(links[i], compared[i]);
       continue;
     }
-    std::unique_lock lock(mutex_);
-    std::optional<VectorMessage> letter =
-        sepsets_.MakeMessage(links[i], std::max<size_t>(1, kMaxEntriesSent / entries_));
-    lock.unlock();
-    if (!letter) continue;
+    std::optional<VectorMessage> message;
+    {
+      const MutexLock lock(mutex_);
+      message = sepsets_.MakeMessage(links[i], std::max<size_t>(1, kMaxEntriesSent / entries_));
+    }
+    if (!message) continue;
     auto& exchange = exchanges.emplace_back();
     exchange.link = links[i];
     exchange.request.set_batch(batch_);
-    WriteLetter(*field_, *letter, Now(), &exchange.request);
-    letters.push_back(*std::move(letter));
+    WriteVectorMessage(*field_, *message, Now(), &exchange.request);
+    messages.push_back(*std::move(message));
   }
 
   const absl::Time sent_at = Now();
@@ -222,31 +238,31 @@ void Station::Deliver(const std::vector<int>& links, absl::Time deadline) {
   bool new_epoch = false;
   for (size_t i = 0; i < exchanges.size(); ++i) {
     const auto& [link, request, response, status] = exchanges[i];
-    Note(link, status);
+    RecordOutcome(link, status);
     if (!status.ok()) continue;
-    const absl::Duration rest = Price(field_->settings(), request);
-    const std::lock_guard lock(mutex_);
+    const absl::Duration pause = PauseAfter(field_->settings(), request);
+    const MutexLock lock(mutex_);
     ++messages_;
-    lines_[link].affordable_at = sent_at + rest;
+    connections_[link].pause_until = sent_at + pause;
     if (response.incomplete()) {
-      sepsets_.Forget(link);
+      sepsets_.MarkRefused(link);
     } else {
-      sepsets_.Acknowledge(link, std::move(letters[i]), response.epoch());
+      sepsets_.Acknowledge(link, std::move(messages[i]), response.epoch());
     }
     sepsets_.NoteEpoch(field_->self(), response.known_epoch());
-    new_epoch |= OutbidOwnEpoch();
+    new_epoch |= RaiseEpochIfBehind();
   }
   if (new_epoch) NotifyChange();
 }
 
-void Station::Note(int link, const absl::Status& outcome) {
-  Line& line = lines_[link];
+void Station::RecordOutcome(int link, const absl::Status& outcome) {
   {
-    const std::lock_guard lock(mutex_);
-    line.retry_at = outcome.ok() ? absl::InfinitePast() : Now() + kRetryPeriod;
-    if (!outcome.ok()) sepsets_.Doubt(link);
-    sepsets_.SetLinkUp(link, outcome.ok() && line.heard);
-    if (std::exchange(line.failure, outcome).ok() == outcome.ok()) return;
+    const MutexLock lock(mutex_);
+    Connection& connection = connections_[link];
+    connection.retry_at = outcome.ok() ? absl::InfinitePast() : Now() + kRetryPeriod;
+    if (!outcome.ok()) sepsets_.ScheduleResend(link);
+    sepsets_.SetLinkUp(link, outcome.ok() && connection.heard);
+    if (std::exchange(connection.failure, outcome).ok() == outcome.ok()) return;
   }
   NotifyChange();
 }
@@ -258,23 +274,23 @@ absl::Status Station::Answer(int link, const v1::ShareVectorsRequest& request,
                               field_->neighbourhood().name(),
                               field_->neighbourhood().link(link).neighbour());
   }
-  SEPSET_ASSIGN_OR_RETURN(const VectorMessage letter,
-                          ReadLetter(*field_, link, entries_, Now(), request));
-  dormant_ = false;
+  SEPSET_ASSIGN_OR_RETURN(const VectorMessage message,
+                          ReadVectorMessage(*field_, link, entries_, Now(), request));
+  idle_ = false;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     ++messages_;
-    Line& line = lines_[link];
-    line.retry_at = absl::InfinitePast();
-    const VirtualSepsets::Receipt receipt = sepsets_.Receive(link, letter);
-    OutbidOwnEpoch();
+    Connection& connection = connections_[link];
+    connection.retry_at = absl::InfinitePast();
+    const VirtualSepsets::Receipt receipt = sepsets_.Receive(link, message);
+    RaiseEpochIfBehind();
     response->set_epoch(sepsets_.epoch());
     response->set_known_epoch(sepsets_.known_epoch(field_->filters()[link].neighbour));
     response->set_incomplete(receipt == VirtualSepsets::Receipt::kIncomplete);
     if (receipt == VirtualSepsets::Receipt::kTaken) {
-      line.heard = true;
-      line.heard_at = Now();
-      sepsets_.SetLinkUp(link, line.failure.ok());
+      connection.heard = true;
+      connection.heard_at = Now();
+      sepsets_.SetLinkUp(link, connection.failure.ok());
     }
   }
   NotifyChange();
@@ -309,32 +325,32 @@ std::vector<v1::Stale> Station::StaleAmong(const std::vector<Factor>& cover) con
 }
 
 std::vector<v1::Stale> Station::Stale() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return StaleAmong(sepsets_.Cover());
 }
 
-Station::Knowledge Station::Know() {
-  Own own = CurrentOwn();
-  Knowledge knowledge{.evidence = std::move(own.evidence), .own = std::move(own.vector)};
+absl::StatusOr<Station::Snapshot> Station::TakeSnapshot() {
+  SEPSET_ASSIGN_OR_RETURN(Own own, CurrentOwn());
+  Snapshot snapshot{.evidence = std::move(own.evidence), .own = std::move(own.vector)};
   {
-    const std::lock_guard lock(mutex_);
-    knowledge.others = sepsets_.Cover();
-    knowledge.stale = StaleAmong(knowledge.others);
-    knowledge.exact = knowledge.stale.empty() && !sepsets_.Behind();
+    const MutexLock lock(mutex_);
+    snapshot.others = sepsets_.Cover();
+    snapshot.stale = StaleAmong(snapshot.others);
+    snapshot.exact = snapshot.stale.empty() && !sepsets_.Behind();
   }
-  std::vector<const Source*> sources = SourcesIn(knowledge.others, field_->agents().size());
-  sources[field_->self()] = knowledge.own->dataset.data();
+  std::vector<const Source*> sources = SourcesIn(snapshot.others, field_->agents().size());
+  sources[field_->self()] = snapshot.own->dataset.data();
   for (const Source* source : sources) {
-    if (source == knowledge.own->dataset.data()) continue;
-    knowledge.exact &= source != nullptr && !source->holds_back;
-    knowledge.has_scale &= source == nullptr || source->has_scale;
+    if (source == snapshot.own->dataset.data()) continue;
+    snapshot.exact &= source != nullptr && !source->holds_back;
+    snapshot.has_scale &= source == nullptr || source->has_scale;
   }
-  knowledge.sources = std::move(sources);
-  return knowledge;
+  snapshot.sources = std::move(sources);
+  return snapshot;
 }
 
 std::optional<absl::Time> Station::communicated_at() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const std::vector<Factor> cover = sepsets_.Cover();
   std::optional<absl::Time> oldest;
   for (const Factor& factor : cover) {
@@ -348,24 +364,24 @@ std::optional<absl::Time> Station::communicated_at() const {
 absl::Status Station::Maintain() {
   Store* const store = options().store;
   absl::Status status;
-  for (int link = 0; link < lines_.size() && store != nullptr; ++link) {
+  for (int link = 0; link < field_->neighbourhood().size() && store != nullptr; ++link) {
     status.Update(Save(link, *store));
   }
-  const std::lock_guard lock(mutex_);
-  for (const Line& line : lines_) status.Update(line.failure);
+  const MutexLock lock(mutex_);
+  for (const Connection& connection : connections_) status.Update(connection.failure);
   return status;
 }
 
 absl::Status Station::Save(int link, Store& store) {
-  Line& line = lines_[link];
   v1::StoredBelief stored;
   std::vector<Factor> held;
   absl::Time heard_at;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
+    const Connection& connection = connections_[link];
     held = sepsets_.HeldFrom(link);
-    if (!line.heard || held == line.saved) return absl::OkStatus();
-    heard_at = *line.heard_at;
+    if (!connection.heard || held == connection.saved) return absl::OkStatus();
+    heard_at = *connection.heard_at;
   }
   WriteHeardAt(*options().clock, heard_at, &stored);
   stored.set_compilation(field_->neighbourhood().compilation());
@@ -375,29 +391,30 @@ absl::Status Station::Save(int link, Store& store) {
     *stored.add_vectors() = WriteVector({one->dataset, {one}}, heard_at);
   }
   SEPSET_RETURN_IF_ERROR(store.SaveBelief(stored));
-  line.saved = std::move(held);
+  const MutexLock lock(mutex_);
+  connections_[link].saved = std::move(held);
   return absl::OkStatus();
 }
 
 void Station::Restore(std::span<const v1::StoredBelief> stored) {
   const Neighbourhood& neighbourhood = field_->neighbourhood();
   const AgentSet nobody(field_->agents().size());
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const v1::StoredBelief& record : stored) {
     const int link = neighbourhood.LinkTo(record.neighbour());
     if (link == kNoLink || record.compilation() != neighbourhood.compilation()) continue;
-    // Of epoch 0, so that any real letter replaces it.
-    VectorMessage letter{.stamp = {0, 1}, .without = nobody, .apart = nobody};
+    // Of epoch 0, so that any real message replaces it.
+    VectorMessage message{.stamp = {0, 1}, .without = nobody, .apart = nobody};
     const absl::Time heard_at = ReadHeardAt(*options().clock, record);
     for (v1::EventsVector message : record.vectors()) {
       CompleteStoredDataset(FromTimestamp(record.heard_at()), message.mutable_dataset());
-      // One that is damaged is as good as never heard, and answers say so.
+      // A damaged vector is skipped, and answers then say that its data is missing.
       absl::StatusOr<VectorMessage::Vector> vector =
           ReadVector(*field_, link, entries_, heard_at, message);
-      if (vector.ok()) letter.vectors.push_back(*std::move(vector));
+      if (vector.ok()) message.vectors.push_back(*std::move(vector));
     }
-    sepsets_.Receive(link, letter);
-    lines_[link].heard_at = heard_at;
+    sepsets_.Receive(link, message);
+    connections_[link].heard_at = heard_at;
   }
 }
 

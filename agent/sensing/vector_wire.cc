@@ -96,25 +96,25 @@ v1::EventsVector WriteVector(const VectorMessage::Vector& vector, absl::Time now
   return message;
 }
 
-void WriteLetter(const Field& field, const VectorMessage& letter, absl::Time now,
-                 v1::ShareVectorsRequest* message) {
-  message->set_field(field.settings().field());
-  message->set_epoch(letter.stamp.epoch);
-  message->set_sequence(letter.stamp.revision);
-  message->set_compilation_in_use(field.neighbourhood().compilation());
-  for (const VectorMessage::Vector& vector : letter.vectors) {
-    *message->add_vectors() = WriteVector(vector, now);
+void WriteVectorMessage(const Field& field, const VectorMessage& message, absl::Time now,
+                        v1::ShareVectorsRequest* request) {
+  request->set_field(field.settings().field());
+  request->set_epoch(message.stamp.epoch);
+  request->set_sequence(message.stamp.revision);
+  request->set_compilation_in_use(field.neighbourhood().compilation());
+  for (const VectorMessage::Vector& vector : message.vectors) {
+    *request->add_vectors() = WriteVector(vector, now);
   }
-  if (!letter.offered.empty()) WriteDataset(letter.offered, now, message->mutable_offered());
-  WriteAgents(letter.without, message->mutable_without());
-  WriteAgents(letter.apart, message->mutable_apart());
-  for (const auto& [agent, epoch] : letter.known_epochs) {
-    v1::KnownEpoch& known = *message->add_known_epochs();
+  if (!message.offered.empty()) WriteDataset(message.offered, now, request->mutable_offered());
+  WriteAgents(message.without, request->mutable_without());
+  WriteAgents(message.apart, request->mutable_apart());
+  for (const auto& [agent, epoch] : message.known_epochs) {
+    v1::KnownEpoch& known = *request->add_known_epochs();
     known.set_agent(agent);
     known.set_epoch(epoch);
   }
-  for (const auto& [agent, hops] : letter.stale) {
-    v1::StaleSource& stale = *message->add_stale();
+  for (const auto& [agent, hops] : message.stale) {
+    v1::StaleSource& stale = *request->add_stale();
     stale.set_agent(agent);
     stale.set_hops(hops);
   }
@@ -139,38 +139,39 @@ absl::StatusOr<VectorMessage::Vector> ReadVector(const Field& field, int link, s
   return vector;
 }
 
-absl::StatusOr<VectorMessage> ReadLetter(const Field& field, int link, size_t entries,
-                                         absl::Time now, const v1::ShareVectorsRequest& message) {
-  VectorMessage letter{.stamp = {message.epoch(), message.sequence()}};
+absl::StatusOr<VectorMessage> ReadVectorMessage(const Field& field, int link, size_t entries,
+                                                absl::Time now,
+                                                const v1::ShareVectorsRequest& request) {
+  VectorMessage message{.stamp = {request.epoch(), request.sequence()}};
   AgentSet named(field.agents().size());
-  for (const v1::EventsVector& vector : message.vectors()) {
-    SEPSET_ASSIGN_OR_RETURN(letter.vectors.emplace_back(),
+  for (const v1::EventsVector& vector : request.vectors()) {
+    SEPSET_ASSIGN_OR_RETURN(message.vectors.emplace_back(),
                             ReadVector(field, link, entries, now, vector));
-    for (const Source& source : letter.vectors.back().dataset) {
+    for (const Source& source : message.vectors.back().dataset) {
       if (named[source.agent]) return Refusal(field, link);
       named[source.agent] = true;
     }
   }
-  SEPSET_ASSIGN_OR_RETURN(letter.offered, ReadDataset(field, link, now, message.offered()));
-  SEPSET_ASSIGN_OR_RETURN(letter.without, ReadAgents(field, link, message.without()));
-  SEPSET_ASSIGN_OR_RETURN(letter.apart, ReadAgents(field, link, message.apart()));
-  for (const v1::KnownEpoch& known : message.known_epochs()) {
+  SEPSET_ASSIGN_OR_RETURN(message.offered, ReadDataset(field, link, now, request.offered()));
+  SEPSET_ASSIGN_OR_RETURN(message.without, ReadAgents(field, link, request.without()));
+  SEPSET_ASSIGN_OR_RETURN(message.apart, ReadAgents(field, link, request.apart()));
+  for (const v1::KnownEpoch& known : request.known_epochs()) {
     const AgentSet& passes = field.filters()[link].passes;
     if (known.agent() != field.self() &&
         (known.agent() >= passes.size() || !passes[known.agent()])) {
       return Refusal(field, link);
     }
-    letter.known_epochs.emplace_back(known.agent(), known.epoch());
+    message.known_epochs.emplace_back(known.agent(), known.epoch());
   }
-  for (const v1::StaleSource& stale : message.stale()) {
+  for (const v1::StaleSource& stale : request.stale()) {
     const AgentSet& takes = field.filters()[link].takes;
     if (stale.agent() >= takes.size() || !takes[stale.agent()] || stale.hops() >= takes.size() ||
-        (!letter.stale.empty() && stale.agent() <= letter.stale.back().agent)) {
+        (!message.stale.empty() && stale.agent() <= message.stale.back().agent)) {
       return Refusal(field, link);
     }
-    letter.stale.push_back({static_cast<int>(stale.agent()), static_cast<int>(stale.hops())});
+    message.stale.push_back({static_cast<int>(stale.agent()), static_cast<int>(stale.hops())});
   }
-  return letter;
+  return message;
 }
 
 void CompleteStoredDataset(absl::Time stored_on, v1::Dataset* dataset) {

@@ -1,4 +1,4 @@
-// Letters, to and from their messages.
+// A VectorMessage, to and from the request that carries it.
 #pragma once
 
 #include "agent/sensing/field.h"
@@ -9,13 +9,14 @@ namespace sepset {
 
 // Multiplies the vector's factors.
 v1::EventsVector WriteVector(const VectorMessage::Vector& vector, absl::Time now);
-void WriteLetter(const Field& field, const VectorMessage& letter, absl::Time now,
-                 v1::ShareVectorsRequest* message);
+void WriteVectorMessage(const Field& field, const VectorMessage& message, absl::Time now,
+                        v1::ShareVectorsRequest* request);
 
 // Refuses data that the link's filter does not take, a source named twice, and a vector that has
 // neither `entries` numbers nor none.
-absl::StatusOr<VectorMessage> ReadLetter(const Field& field, int link, size_t entries,
-                                         absl::Time now, const v1::ShareVectorsRequest& message);
+absl::StatusOr<VectorMessage> ReadVectorMessage(const Field& field, int link, size_t entries,
+                                                absl::Time now,
+                                                const v1::ShareVectorsRequest& request);
 // One vector of such a message.
 absl::StatusOr<VectorMessage::Vector> ReadVector(const Field& field, int link, size_t entries,
                                                  absl::Time now, const v1::EventsVector& message);

@@ -28,9 +28,9 @@ auto In(const AgentSet& agents) {
   return [&agents](const Source& source) -> bool { return agents[source.agent]; };
 }
 
-bool HasVector(const std::optional<VectorMessage>& letter, const Dataset& dataset) {
-  return letter &&
-         std::ranges::count(letter->vectors, dataset, &VectorMessage::Vector::dataset) > 0;
+bool HasVector(const std::optional<VectorMessage>& message, const Dataset& dataset) {
+  return message &&
+         std::ranges::count(message->vectors, dataset, &VectorMessage::Vector::dataset) > 0;
 }
 
 }  // namespace
@@ -54,7 +54,7 @@ VirtualSepsets::VirtualSepsets(int agents, int self, const std::vector<LinkFilte
 
 void VirtualSepsets::BeginEpoch(uint64_t epoch) {
   epoch_ = epoch;
-  for (End& end : ends_) end.told.reset();
+  for (End& end : ends_) end.acknowledged.reset();
 }
 
 void VirtualSepsets::NoteEpoch(int agent, uint64_t epoch) { NoteVersion(agent, {epoch, 0}); }
@@ -70,20 +70,20 @@ void VirtualSepsets::Publish(Factor own) {
   ++changes_;
 }
 
-VirtualSepsets::Receipt VirtualSepsets::Receive(int link, const VectorMessage& letter) {
+VirtualSepsets::Receipt VirtualSepsets::Receive(int link, const VectorMessage& message) {
   End& end = ends_[link];
-  for (const auto& [agent, epoch] : letter.known_epochs) NoteEpoch(agent, epoch);
-  NoteEpoch(end.filter.neighbour, letter.stamp.epoch);
-  if (letter.stamp <= end.stamp) return Receipt::kLate;
+  for (const auto& [agent, epoch] : message.known_epochs) NoteEpoch(agent, epoch);
+  NoteEpoch(end.filter.neighbour, message.stamp.epoch);
+  if (message.stamp <= end.stamp) return Receipt::kLate;
 
   std::vector<Factor> singles;
   std::vector<Factor> products;
-  for (const auto& [dataset, factors] : letter.vectors) {
+  for (const auto& [dataset, factors] : message.vectors) {
     Factor factor = factors.empty() ? nullptr : factors.front();
     if (dataset.size() == 1) {
       const Factor& held = singles_[dataset[0].agent].factor;
       if (held != nullptr && held->dataset[0].version >= dataset[0].version) {
-        // Data that happened to come by a detour first is from now on left to its own agent.
+        // The neighbour's own data came by another link first. Record it as coming by this one.
         if (dataset[0].agent == end.filter.neighbour) singles.push_back(held);
         continue;
       }
@@ -97,14 +97,14 @@ VirtualSepsets::Receipt VirtualSepsets::Receive(int link, const VectorMessage& l
 
   for (const Factor& single : singles) singles_[single->dataset[0].agent] = {single, link};
   end.products = std::move(products);
-  end.stamp = letter.stamp;
-  end.known = VersionsIn(letter.offered, agents_);
-  for (const VectorMessage::Vector& vector : letter.vectors) Raise(end.known, vector.dataset);
+  end.stamp = message.stamp;
+  end.known = VersionsIn(message.offered, agents_);
+  for (const VectorMessage::Vector& vector : message.vectors) Raise(end.known, vector.dataset);
   for (int agent = 0; agent < agents_; ++agent) NoteVersion(agent, end.known[agent]);
-  end.without = letter.without;
-  end.apart = letter.apart;
-  end.stale = letter.stale;
-  if (letter.stamp.epoch > end.told_epoch) end.told.reset();
+  end.without = message.without;
+  end.apart = message.apart;
+  end.stale = message.stale;
+  if (message.stamp.epoch > end.acknowledged_epoch) end.acknowledged.reset();
   SetApart();
   cover_.reset();
   ++changes_;
@@ -116,7 +116,8 @@ void VirtualSepsets::SetApart() {
   for (int link = 0; link < ends_.size(); ++link) {
     for (const Factor& product : ends_[link].products) {
       for (const Source& source : product->dataset) {
-        // A link's own earlier single is no overlap: its product has grown out of that.
+        // A vector of one source that came earlier over the same link does not count as an overlap,
+        // since the product replaces it.
         const Held& single = singles_[source.agent];
         const bool rival =
             single.factor != nullptr &&
@@ -144,7 +145,8 @@ const std::vector<VirtualSepsets::Held>& VirtualSepsets::cover() const {
   return *cover_;
 }
 
-// What is up to date comes first, then what is not about to be resent, then what holds the most.
+// Greedily takes vectors that do not overlap. It prefers those with no outdated source, then those
+// that are not about to be resent in parts, then those with the most sources.
 std::vector<VirtualSepsets::Held> VirtualSepsets::ChooseCover() const {
   std::vector<Held> held;
   for (int link = 0; link < ends_.size(); ++link) {
@@ -199,21 +201,21 @@ std::vector<StaleSource> VirtualSepsets::StaleSourcesBut(int excluded) const {
   return stale;
 }
 
-VectorMessage VirtualSepsets::Compose(int link) const {
+VectorMessage VirtualSepsets::Draft(int link) const {
   const End& end = ends_[link];
   const auto wanted = [&](const Source& source) { return end.Wants(source); };
-  VectorMessage letter{.vectors = {{}}};
+  VectorMessage message{.vectors = {{}}};
   const auto add = [&](const Factor& factor) {
     const Dataset& dataset = factor->dataset;
     if (all_of(dataset, wanted) && none_of(dataset, In(end.apart))) {
-      VectorMessage::Vector& cumulative = letter.vectors.front();
+      VectorMessage::Vector& cumulative = message.vectors.front();
       cumulative.dataset.insert(cumulative.dataset.end(), dataset.begin(), dataset.end());
       cumulative.factors.push_back(factor);
     } else if (any_of(dataset, wanted) && all_of(dataset, In(end.filter.passes))) {
       // A product that is yet to be resent in parts is still better than nothing.
-      letter.vectors.push_back({dataset, {factor}});
+      message.vectors.push_back({dataset, {factor}});
     } else {
-      std::ranges::copy_if(dataset, std::back_inserter(letter.offered), In(end.filter.passes));
+      std::ranges::copy_if(dataset, std::back_inserter(message.offered), In(end.filter.passes));
     }
   };
   if (own_ != nullptr) add(own_);
@@ -221,59 +223,63 @@ VectorMessage VirtualSepsets::Compose(int link) const {
     if (held.link != link || held.factor->dataset.size() == 1) add(held.factor);
   }
 
-  std::ranges::sort(letter.vectors.front().dataset, {}, &Source::agent);
-  std::erase_if(letter.vectors,
+  std::ranges::sort(message.vectors.front().dataset, {}, &Source::agent);
+  std::erase_if(message.vectors,
                 [](const VectorMessage::Vector& vector) { return vector.dataset.empty(); });
-  std::ranges::sort(letter.offered, {}, &Source::agent);
-  AddRequests(link, letter);
-  letter.stale = StaleSourcesBut(link);
-  std::erase_if(letter.stale, [&](StaleSource source) { return !end.filter.passes[source.agent]; });
-  return letter;
+  std::ranges::sort(message.offered, {}, &Source::agent);
+  AddRequests(link, message);
+  message.stale = StaleSourcesBut(link);
+  std::erase_if(message.stale,
+                [&](StaleSource source) { return !end.filter.passes[source.agent]; });
+  return message;
 }
 
-void VirtualSepsets::AddRequests(int link, VectorMessage& letter) const {
+void VirtualSepsets::AddRequests(int link, VectorMessage& message) const {
   const End& end = ends_[link];
-  letter.without.resize(agents_);
+  message.without.resize(agents_);
   for (const Held& held : cover()) {
-    // A product's own link may never live to resend it in parts, so any other is welcome to.
+    // Data in a product that is to be resent in parts is not declined, because the link that
+    // brought the product may fail before it does that.
     if (held.link == link || AwaitsParts(held.factor->dataset)) continue;
     for (const Source& source : held.factor->dataset) {
       // No path brings a neighbour's own data sooner than its link.
-      letter.without[source.agent] = end.filter.takes[source.agent] &&
-                                     source.agent != end.filter.neighbour &&
-                                     source.version >= end.known[source.agent];
+      message.without[source.agent] = end.filter.takes[source.agent] &&
+                                      source.agent != end.filter.neighbour &&
+                                      source.version >= end.known[source.agent];
     }
   }
-  letter.apart.resize(agents_);
+  message.apart.resize(agents_);
   for (int agent = 0; agent < agents_; ++agent) {
-    letter.apart[agent] = apart_[agent] && end.filter.takes[agent];
+    message.apart[agent] = apart_[agent] && end.filter.takes[agent];
     const uint64_t sent = end.known[agent].epoch;
     if (agent == end.filter.neighbour || (sent != 0 && sent < known_epoch(agent))) {
-      letter.known_epochs.emplace_back(agent, known_epoch(agent));
+      message.known_epochs.emplace_back(agent, known_epoch(agent));
     }
   }
 }
 
-bool VirtualSepsets::IsNews(const End& end, const VectorMessage& letter) const {
-  if (!end.told || end.in_doubt) return true;
-  const VectorMessage& told = *end.told;
-  const auto was_told = [&](const VectorMessage::Vector& one) {
-    return HasVector(end.told, one.dataset);
+bool VirtualSepsets::IsNews(const End& end, const VectorMessage& message) const {
+  if (!end.acknowledged || end.resend) return true;
+  const VectorMessage& acknowledged = *end.acknowledged;
+  const auto was_acknowledged = [&](const VectorMessage::Vector& one) {
+    return HasVector(end.acknowledged, one.dataset);
   };
-  if (letter.without != told.without || letter.apart != told.apart || letter.stale != told.stale ||
-      letter.vectors.size() != told.vectors.size() || !all_of(letter.vectors, was_told)) {
+  if (message.without != acknowledged.without || message.apart != acknowledged.apart ||
+      message.stale != acknowledged.stale ||
+      message.vectors.size() != acknowledged.vectors.size() ||
+      !all_of(message.vectors, was_acknowledged)) {
     return true;
   }
-  for (const auto& known : letter.known_epochs) {
-    const bool outbids = known.first == end.filter.neighbour
-                             ? known.second > end.told_epoch
-                             : !std::ranges::binary_search(told.known_epochs, known);
-    if (outbids) return true;
+  for (const auto& known : message.known_epochs) {
+    const bool is_higher = known.first == end.filter.neighbour
+                               ? known.second > end.acknowledged_epoch
+                               : !std::ranges::binary_search(acknowledged.known_epochs, known);
+    if (is_higher) return true;
   }
-  if (letter.offered == told.offered) return false;
+  if (message.offered == acknowledged.offered) return false;
   // A newer offer is no news to a neighbour that has that version itself.
-  const std::vector<DataVersion> before = VersionsIn(told.offered, agents_);
-  const std::vector<DataVersion> now = VersionsIn(letter.offered, agents_);
+  const std::vector<DataVersion> before = VersionsIn(acknowledged.offered, agents_);
+  const std::vector<DataVersion> now = VersionsIn(message.offered, agents_);
   for (int agent = 0; agent < agents_; ++agent) {
     if (now[agent] < before[agent] || now[agent] > std::max(before[agent], end.known[agent])) {
       return true;
@@ -282,48 +288,48 @@ bool VirtualSepsets::IsNews(const End& end, const VectorMessage& letter) const {
   return false;
 }
 
-std::optional<VectorMessage> VirtualSepsets::News(int link) const {
+std::optional<VectorMessage> VirtualSepsets::DraftIfNews(int link) const {
   const End& end = ends_[link];
-  if (end.told && !end.in_doubt && end.quiet_at == changes_) return std::nullopt;
-  VectorMessage letter = Compose(link);
-  if (IsNews(end, letter)) return letter;
+  if (end.acknowledged && !end.resend && end.quiet_at == changes_) return std::nullopt;
+  VectorMessage message = Draft(link);
+  if (IsNews(end, message)) return message;
   end.quiet_at = changes_;
   return std::nullopt;
 }
 
-bool VirtualSepsets::Due(int link) const { return News(link).has_value(); }
+bool VirtualSepsets::Due(int link) const { return DraftIfNews(link).has_value(); }
 
 std::optional<VectorMessage> VirtualSepsets::MakeMessage(int link, int max_fresh) {
   End& end = ends_[link];
-  std::optional<VectorMessage> letter = News(link);
-  if (!letter) return letter;
-  letter->stamp = {epoch_, ++end.letters};
-  end.epoch_when_told = end.stamp.epoch;
-  for (VectorMessage::Vector& vector : std::exchange(letter->vectors, {})) {
-    if (HasVector(end.told, vector.dataset)) {
-      letter->vectors.push_back({std::move(vector.dataset)});
+  std::optional<VectorMessage> message = DraftIfNews(link);
+  if (!message) return message;
+  message->stamp = {epoch_, ++end.sequence};
+  end.epoch_when_sent = end.stamp.epoch;
+  for (VectorMessage::Vector& vector : std::exchange(message->vectors, {})) {
+    if (HasVector(end.acknowledged, vector.dataset)) {
+      message->vectors.push_back({std::move(vector.dataset)});
     } else if (max_fresh-- > 0) {
-      letter->vectors.push_back(std::move(vector));
+      message->vectors.push_back(std::move(vector));
     }
   }
-  return letter;
+  return message;
 }
 
-void VirtualSepsets::Acknowledge(int link, VectorMessage letter, uint64_t epoch) {
+void VirtualSepsets::Acknowledge(int link, VectorMessage message, uint64_t epoch) {
   End& end = ends_[link];
-  if (letter.stamp.epoch != epoch_) return;  // The neighbour has yet to hear of the new one.
-  for (VectorMessage::Vector& vector : letter.vectors) vector.factors = std::vector<Factor>();
-  end.told = std::move(letter);
+  if (message.stamp.epoch != epoch_) return;  // The neighbour has yet to hear of the new one.
+  for (VectorMessage::Vector& vector : message.vectors) vector.factors = std::vector<Factor>();
+  end.acknowledged = std::move(message);
   end.quiet_at = 0;
-  end.told_epoch = epoch;
-  end.in_doubt = false;
+  end.acknowledged_epoch = epoch;
+  end.resend = false;
   NoteEpoch(end.filter.neighbour, epoch);
   if (epoch >= end.stamp.epoch) return;
-  if (end.stamp.epoch > end.epoch_when_told) {
-    end.told.reset();  // The neighbour has restarted since.
+  if (end.stamp.epoch > end.epoch_when_sent) {
+    end.acknowledged.reset();  // The neighbour has restarted since.
   } else {
-    // Its epoch has gone back, or was garbled. To insist would be to resend for ever, and to take
-    // all that it says for late.
+    // The neighbour's epoch is lower than the one recorded here, so it has gone back or the record
+    // is corrupt. Unless the record is lowered, all its messages would be ignored as late.
     end.stamp = {epoch, 0};
   }
 }

@@ -8,14 +8,15 @@
 //
 // On a loop the same data comes by two links. The receiver then asks one of them to resend
 // `without` it. A sender that holds that data only inside a product cannot, and asks in turn for it
-// to come `apart`, in a vector of its own. Data once apart stays so and only ever gets newer, which
-// is why the requests die down. A link that leaves data out still offers its version, and is asked
-// for it again as soon as that is newer: so the quickest path delivers, and a broken one is
-// replaced without any timeout.
+// to come `apart`, in a vector of its own. Data that has once come apart always does, so
+// there are only finitely many such requests. A link that leaves data out still offers its version,
+// and is asked for it again as soon as that is newer: so the quickest path delivers, and a broken
+// one is replaced without any timeout.
 //
-// An agent that starts again cannot know its last epoch for certain: its clock may have gone back,
-// and its store with it. So whoever has heard of a higher epoch than a link brings says so over
-// that link, and the word travels back to the data's own agent, which takes a higher epoch still.
+// An agent that restarts cannot be sure of its last epoch, since its clock may have gone back and
+// its store may come from a backup. So an agent that receives data under a lower epoch than it has
+// seen before tells the sender of the higher one. That is passed back to the agent whose data it
+// is, which then takes a higher epoch still.
 #pragma once
 
 #include <cstdint>
@@ -43,7 +44,7 @@ struct StaleSource {
   friend bool operator==(const StaleSource&, const StaleSource&) = default;
 };
 
-// All that one end of a link has to say. It replaces every earlier letter.
+// As v1::ShareVectorsRequest. It replaces every earlier message.
 struct VectorMessage {
   struct Vector {
     Dataset dataset;
@@ -51,7 +52,7 @@ struct VectorMessage {
     std::vector<Factor> factors;
   };
 
-  DataVersion stamp;  // The sender's epoch, and the letter's number in it.
+  DataVersion stamp;  // The sender's epoch, and the message's number in it.
   std::vector<Vector> vectors;
   Dataset offered;
   AgentSet without;
@@ -60,7 +61,8 @@ struct VectorMessage {
   std::vector<StaleSource> stale;                      // In the order of the agents.
 };
 
-// No count of starts comes near this, so an epoch from here up is garbled, and is not outbid.
+// No count of starts comes near this, so an epoch from here up is taken to be corrupt, and no
+// agent tries to exceed it.
 inline constexpr uint64_t kGarbledEpoch = uint64_t{1} << 63;
 
 // Not thread-safe.
@@ -75,7 +77,7 @@ class VirtualSepsets {
   VirtualSepsets(int agents, int self, const std::vector<LinkFilter>& filters, uint64_t epoch);
 
   uint64_t epoch() const { return epoch_; }
-  // Every neighbour is told all over again.
+  // Every neighbour will be sent everything again.
   void BeginEpoch(uint64_t epoch);
   // The highest that has been heard of an agent, which may be this one.
   uint64_t known_epoch(int agent) const { return newest_[agent].epoch; }
@@ -85,17 +87,17 @@ class VirtualSepsets {
   void Publish(Factor own);
   const Factor& published() const { return own_; }
 
-  Receipt Receive(int link, const VectorMessage& letter);
+  Receipt Receive(int link, const VectorMessage& message);
 
   // Nothing if the neighbour has nothing to learn. Past `max_fresh` vectors that are new to it, the
-  // others wait for the next letter.
+  // others wait for the next message.
   std::optional<VectorMessage> MakeMessage(int link, int max_fresh);
   bool Due(int link) const;
-  // What became of the last letter: taken in this epoch of the neighbour, refused as incomplete, or
-  // unknown.
-  void Acknowledge(int link, VectorMessage letter, uint64_t epoch);
-  void Forget(int link) { ends_[link].told.reset(); }
-  void Doubt(int link) { ends_[link].in_doubt = true; }
+  // What became of the last message: the neighbour took it and is in this epoch, or refused it as
+  // incomplete, or may not have got it.
+  void Acknowledge(int link, VectorMessage message, uint64_t epoch);
+  void MarkRefused(int link) { ends_[link].acknowledged.reset(); }
+  void ScheduleResend(int link) { ends_[link].resend = true; }
 
   // A link is up if its last call succeeded and a message has come over it since this agent began.
   void SetLinkUp(int link, bool up);
@@ -117,20 +119,20 @@ class VirtualSepsets {
   };
   struct End {
     LinkFilter filter;
-    // From the neighbour's last letter.
+    // From the neighbour's last message.
     DataVersion stamp;
     std::vector<Factor> products;    // Its vectors with several sources.
     std::vector<DataVersion> known;  // By agent: what it sent or offered.
     AgentSet without;
     AgentSet apart;
     std::vector<StaleSource> stale;
-    // The last letter that it acknowledged, without the numbers.
-    std::optional<VectorMessage> told;
-    uint64_t told_epoch = 0;
-    uint64_t epoch_when_told = 0;  // That of `stamp`, as the last letter left.
-    bool in_doubt = false;
+    // The last message that it acknowledged, without the numbers.
+    std::optional<VectorMessage> acknowledged;
+    uint64_t acknowledged_epoch = 0;
+    uint64_t epoch_when_sent = 0;  // The epoch of `stamp` when the last message was sent.
+    bool resend = false;
     bool up = false;
-    uint64_t letters = 0;
+    uint64_t sequence = 0;
     mutable uint64_t quiet_at = 0;  // The value of `changes_` when it last had nothing to learn.
 
     bool Wants(const Source& source) const {
@@ -145,10 +147,10 @@ class VirtualSepsets {
   std::vector<Held> ChooseCover() const;
   // Leaves out the data that came over the link `excluded`.
   std::vector<StaleSource> StaleSourcesBut(int excluded) const;
-  VectorMessage Compose(int link) const;
-  void AddRequests(int link, VectorMessage& letter) const;
-  bool IsNews(const End& end, const VectorMessage& letter) const;
-  std::optional<VectorMessage> News(int link) const;
+  VectorMessage Draft(int link) const;
+  void AddRequests(int link, VectorMessage& message) const;
+  bool IsNews(const End& end, const VectorMessage& message) const;
+  std::optional<VectorMessage> DraftIfNews(int link) const;
 
   const int agents_;
   const int self_;
@@ -158,7 +160,8 @@ class VirtualSepsets {
   Factor own_;
   std::vector<Held> singles_;  // By agent: the newest vector of its data alone.
   AgentSet apart_;
-  // A letter takes time for every agent, so nothing is worked out until it is needed, or twice.
+  // Choosing the cover and drafting a message take time in proportion to the number of agents. So
+  // the cover is cached, and `changes_` shows when a link cannot have any news.
   mutable std::optional<std::vector<Held>> cover_;
   uint64_t changes_ = 1;
 };

@@ -9,7 +9,6 @@ namespace sepset {
 void AddPeerService(AgentState& agent, Router& router);
 void AddControlService(AgentState& agent, Router& router);
 void AddOwnerService(AgentState& agent, Router& router);
-void AddSensingService(AgentState& agent, Router& router);
 void AddFeed(AgentState& agent, Router& router);
 
 // Adds a function `absl::Status(AgentState&, const CallContext&, const Request&, Response*)`.

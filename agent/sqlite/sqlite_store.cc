@@ -1,8 +1,8 @@
 // store.db is a SQLite database with a write-ahead log, so a save costs one flush. SQLite takes a
 // damaged log for a shorter one, and does not notice a changed byte in a row. So each row has a
-// checksum, and store.lock, besides holding the lock, counts the flushed saves. That count is
-// written after each one: it may fall behind the database's own, but is ahead only if saves are
-// lost.
+// checksum, and store.lock, besides holding the lock, counts the flushed saves. The database has
+// the same count, which is written first. So if the lock file's count is the higher, saves have
+// been lost.
 #include "agent/sqlite/sqlite_store.h"
 
 #include <absl/functional/function_ref.h>
@@ -13,10 +13,10 @@
 #include <zlib.h>
 
 #include <cerrno>
-#include <mutex>
 
 #include "agent/sqlite/database.h"
 #include "common/base/file.h"
+#include "common/base/mutex.h"
 
 namespace sepset {
 namespace {
@@ -109,6 +109,7 @@ class SqliteStore : public Store {
   absl::Status SaveEvidence(std::span<const v1::Observation> observed,
                             std::span<const std::string> retracted) override {
     return Save(Durability::kFlushed, [&] {
+      mutex_.AssertHeld();
       for (const std::string& variable : retracted) {
         SEPSET_RETURN_IF_ERROR(Delete(kEvidence, variable));
       }
@@ -120,11 +121,15 @@ class SqliteStore : public Store {
   }
 
   absl::Status SavePrepared(const v1::StoredCompilation& compilation) override {
-    return Save(Durability::kFlushed, [&] { return Put(kPrepared, "", compilation); });
+    return Save(Durability::kFlushed, [&] {
+      mutex_.AssertHeld();
+      return Put(kPrepared, "", compilation);
+    });
   }
 
   absl::Status SaveCompilation(const v1::StoredCompilation& compilation) override {
     return Save(Durability::kFlushed, [&]() -> absl::Status {
+      mutex_.AssertHeld();
       std::vector<v1::StoredBelief> beliefs;
       SEPSET_RETURN_IF_ERROR(ReadRecords(kBelief, beliefs));
       for (const v1::StoredBelief& belief : beliefs) {
@@ -137,12 +142,16 @@ class SqliteStore : public Store {
   }
 
   absl::Status SaveBelief(const v1::StoredBelief& belief) override {
-    return Save(Durability::kCached, [&] { return Put(kBelief, belief.neighbour(), belief); });
+    return Save(Durability::kCached, [&] {
+      mutex_.AssertHeld();
+      return Put(kBelief, belief.neighbour(), belief);
+    });
   }
 
  private:
   template <typename Record>
-  absl::Status ReadRecords(Kind kind, std::vector<Record>& records) {
+  absl::Status ReadRecords(Kind kind, std::vector<Record>& records)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     SEPSET_ASSIGN_OR_RETURN(
         const auto rows,
         database_.Query("SELECT name, message, checksum FROM records WHERE kind = ? ORDER BY rowid",
@@ -156,9 +165,9 @@ class SqliteStore : public Store {
     return absl::OkStatus();
   }
 
-  // Changes the files only once they have proved sound.
+  // Reads every record before it switches on the log, so that a damaged store is left untouched.
   absl::Status Read(StoredState& state) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     std::vector<v1::StoredCompilation> compilations;
     std::vector<v1::StoredCompilation> prepared;
     SEPSET_RETURN_IF_ERROR(ReadRecords(kPrepared, prepared));
@@ -175,25 +184,27 @@ class SqliteStore : public Store {
     return absl::OkStatus();
   }
 
-  absl::Status Put(Kind kind, std::string_view name, const google::protobuf::Message& record) {
+  absl::Status Put(Kind kind, std::string_view name, const google::protobuf::Message& record)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     const std::string message = record.SerializeAsString();
     return database_.Run("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)",
                          {kind, name, Checksum(kind, name, message), message});
   }
 
-  absl::Status Delete(Kind kind, std::string_view name) {
+  absl::Status Delete(Kind kind, std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     return database_.Run("DELETE FROM records WHERE kind = ? AND name = ?", {kind, name});
   }
 
   absl::Status Save(Durability durability, absl::FunctionRef<absl::Status()> change) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const absl::Status status = Transact(durability, change);
     // This fails where SQLite has rolled back already.
     if (!status.ok()) database_.Run("ROLLBACK").IgnoreError();
     return Explain(folder_, status);
   }
 
-  absl::Status Transact(Durability durability, absl::FunctionRef<absl::Status()> change) {
+  absl::Status Transact(Durability durability, absl::FunctionRef<absl::Status()> change)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     const bool flushed = durability == Durability::kFlushed;
     SEPSET_RETURN_IF_ERROR(
         database_.Run(flushed ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL"));
@@ -212,8 +223,8 @@ class SqliteStore : public Store {
 
   const fs::path folder_;
   const FileDescriptor lock_;
-  std::mutex mutex_;
-  Database database_;
+  Mutex mutex_;
+  Database database_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

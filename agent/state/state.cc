@@ -1,22 +1,33 @@
 #include "agent/state/state.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "agent/base/dates.h"
-#include "agent/compile/placeholders.h"
+#include "agent/inference/describe.h"
 
 namespace sepset {
+namespace {
+
+std::shared_ptr<Inference> Uncompiled(const std::string& agent, const Model& model) {
+  return std::make_shared<Inference>(
+      agent, model.kind == Model::Kind::kBareGraph
+                 ? NoProbabilities(agent)
+                 : FailedPrecondition(
+                       "{} is not compiled; the coordinator must run `sepset compile`", agent));
+}
+
+}  // namespace
 
 AgentState::AgentState(Model model, AgentOptions options, const StoredState& stored)
     : model_(std::move(model)),
       options_(std::move(options)),
       vocabulary_(model_, options_.name),
       started_at_(options_.clock->Steady()),
-      evidence_(model_, vocabulary_, options_.store, stored.evidence) {
+      evidence_(model_, vocabulary_, options_.store, stored.evidence),
+      in_use_(Uncompiled(options_.name, model_)) {
   // Without its compilation the agent still keeps its evidence, and waits for the next one.
-  const absl::Status restored = Restore(stored);
-  private_failure_ = MessageOf(restored);
+  const MutexLock build_lock(build_mutex_);
+  private_failure_ = MessageOf(Restore(stored));
 }
 
 void AgentState::NotifyChange() const {
@@ -25,116 +36,58 @@ void AgentState::NotifyChange() const {
   for (const auto& [neighbour, shared] : options_.policy.shared) options_.on_due(neighbour);
 }
 
-absl::Status AgentState::Configure(const v1::ConfigureRequest& request,
-                                   v1::ConfigureResponse* response) {
-  SEPSET_ASSIGN_OR_RETURN(auto neighbourhood, Neighbourhood::Create(model_, options_, request));
-  SEPSET_RETURN_IF_ERROR(CheckConsent(*neighbourhood));
-  SEPSET_RETURN_IF_ERROR(CheckOwnedNames(*neighbourhood));
-  // Numbers only rise, so one near the largest would bar every later compilation, for good.
-  const int64_t count = request.compilation() >> 32;
-  if (count > std::max<int64_t>(absl::ToUnixSeconds(options_.clock->Date()), 1 << 20)) {
-    return InvalidArgument("{} refuses a compilation whose number is implausibly large",
-                           options_.name);
-  }
-  if (request.has_sensing()) SEPSET_RETURN_IF_ERROR(CheckSensing(*neighbourhood));
-
-  // No commit may come between taking the new number and saying which compilation is in use.
-  const std::lock_guard build_lock(build_mutex_);
-  response->set_compilation(id_in_use_);
-  response->set_prepared_compilation(prepared_.id);
-  const uint64_t id = request.compilation();
-  if (compilation(id).ok() || field(id) != nullptr) return absl::OkStatus();
-  if (id <= latest_id_) return Aborted("{} has begun a later compilation", options_.name);
-  std::shared_ptr<Field> field;
-  if (request.has_sensing()) {
-    DropUnusedEngines();
-    // Comparing priors takes the engine, so it is compiled at once.
-    absl::StatusOr<std::shared_ptr<Field>> compiled = Field::Compile(neighbourhood);
-    SEPSET_RETURN_IF_ERROR(Conceal(compiled.status()));
-    field = *std::move(compiled);
-  }
-  const std::lock_guard lock(mutex_);
-  latest_id_ = id;
-  compilation_ = field ? nullptr : std::make_shared<Compilation>(std::move(neighbourhood));
-  field_ = std::move(field);
-  return absl::OkStatus();
+std::shared_ptr<Inference> AgentState::in_use() const {
+  const MutexLock lock(mutex_);
+  return in_use_;
 }
 
-absl::Status AgentState::Conceal(const absl::Status& status) {
-  const std::lock_guard lock(mutex_);
-  private_failure_ = MessageOf(status);
-  if (status.ok()) return status;
-  return FailedPrecondition(
-      "{} cannot finish the compilation, for a reason that only its owner may see: run "
-      "`sepset-agent status` there",
-      options_.name);
+uint64_t AgentState::id_in_use() const {
+  const MutexLock lock(mutex_);
+  return id_in_use_;
 }
 
-absl::StatusOr<std::shared_ptr<Compilation>> AgentState::compilation(uint64_t id) const {
-  const std::lock_guard lock(mutex_);
-  if (compilation_ == nullptr || id != latest_id_) return WrongCompilation(options_.name);
-  return compilation_;
-}
-
-absl::StatusOr<std::shared_ptr<ExactInference>> AgentState::reasoner() const {
-  if (model_.kind == Model::Kind::kBareGraph) {
-    return FailedPrecondition("{} holds a bare graph, which has no probabilities", options_.name);
-  }
-  const std::lock_guard lock(mutex_);
-  if (reasoner_ != nullptr) return reasoner_;
-  if (interpreter_ != nullptr) {
-    return FailedPrecondition(
-        "{} is compiled for sensor interpretation, and this needs the exact mode", options_.name);
-  }
-  return FailedPrecondition("{} is not compiled; the coordinator must run `sepset compile`",
-                            options_.name);
-}
-
-std::shared_ptr<Field> AgentState::latest_field() const {
-  const std::lock_guard lock(mutex_);
-  return field_ == nullptr && interpreter_ != nullptr ? interpreter_->shared_field() : field_;
-}
-
-std::shared_ptr<Field> AgentState::field(uint64_t id) const {
-  const std::lock_guard lock(mutex_);
-  return id == latest_id_ ? field_ : nullptr;
-}
-
-std::shared_ptr<Interpreter> AgentState::interpreter() const {
-  const std::lock_guard lock(mutex_);
-  return interpreter_;
-}
-
-std::shared_ptr<const Subnet> AgentState::latest_subnet() const {
-  const std::lock_guard lock(mutex_);
-  return latest_subnet_;
-}
-
-std::string AgentState::private_failure() const {
-  const std::lock_guard lock(mutex_);
-  std::string refusal = compilation_ ? compilation_->private_failure() : "";
-  return refusal.empty() ? private_failure_ : refusal;
+absl::StatusOr<std::shared_ptr<PendingCompilation>> AgentState::pending(uint64_t id) const {
+  const MutexLock lock(mutex_);
+  if (pending_ == nullptr || id != latest_id_) return WrongCompilation(options_.name);
+  return pending_;
 }
 
 v1::GetStatusResponse AgentState::Status() const {
   v1::GetStatusResponse status;
   status.set_agent(options_.name);
-  std::shared_ptr<ExactInference> reasoner;
-  std::shared_ptr<Interpreter> interpreter;
+  std::shared_ptr<Inference> in_use;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     status.set_compilation(id_in_use_);
     status.set_latest_compilation(latest_id_);
     status.set_prepared_compilation(prepared_id_);
-    if (compilation_ != nullptr) compilation_->Report(&status);
-    reasoner = reasoner_;
-    interpreter = interpreter_;
+    if (pending_ != nullptr) pending_->AddStatus(&status);
+    in_use = in_use_;
   }
   status.set_phase(status.compilation() == 0 ? v1::PHASE_UNCOMPILED : v1::PHASE_TRIANGULATED);
-  if (reasoner != nullptr) reasoner->Report(&status);
-  if (interpreter != nullptr) interpreter->Report(&status);
+  in_use->AddStatus(&status);
   AddSelfIfIgnoringEvidence(status.mutable_stale());
   return status;
+}
+
+void AgentState::Describe(const v1::DescribeRequest& request,
+                          v1::DescribeResponse* response) const {
+  response->set_agent(options_.name);
+  DescribeModel(model_, response);
+  for (v1::Observation& observation : evidence_.Observations()) {
+    *response->add_evidence() = std::move(observation);
+  }
+  for (const std::string& name : evidence_.Ignored()) response->add_ignored_evidence(name);
+  std::shared_ptr<Inference> in_use;
+  std::shared_ptr<PendingCompilation> later;
+  {
+    const MutexLock lock(mutex_);
+    response->set_private_failure(private_failure_);
+    in_use = in_use_;
+    if (latest_id_ != id_in_use_) later = pending_;
+  }
+  in_use->Describe(request, response);
+  if (later != nullptr) later->Describe(request, response);
 }
 
 void AgentState::AddSelfIfIgnoringEvidence(
@@ -144,6 +97,54 @@ void AgentState::AddSelfIfIgnoringEvidence(
   self.set_agent(options_.name);
   self.set_ignores_evidence(true);
   *self.mutable_since() = DateOf(*options_.clock, started_at_);
+}
+
+template <typename Response>
+void AgentState::AddIgnoredEvidence(Response* response) const {
+  if (!evidence_.Snapshot()->some_ignored) return;
+  for (const std::string& name : evidence_.Ignored()) response->add_ignored_evidence(name);
+  AddSelfIfIgnoringEvidence(response->mutable_stale());
+}
+
+absl::Status AgentState::Query(const CallContext& context, const v1::QueryRequest& request,
+                               v1::QueryResponse* response) const {
+  AddIgnoredEvidence(response);
+  return in_use()->Query(context, request, response);
+}
+
+absl::Status AgentState::RankTests(const CallContext& context, const v1::RankTestsRequest& request,
+                                   v1::RankTestsResponse* response) const {
+  AddIgnoredEvidence(response);
+  return in_use()->RankTests(context, request, response);
+}
+
+absl::Status AgentState::Communicate(const CallContext& context,
+                                     const v1::CommunicateRequest& request,
+                                     v1::CommunicateResponse* response) const {
+  SEPSET_RETURN_IF_ERROR(CheckNotStopped(context.stop));
+  SEPSET_RETURN_IF_ERROR(in_use()->Communicate(context, request, response));
+  if (request.batch() != 0) return absl::OkStatus();
+  const v1::GetStatusResponse status = Status();
+  response->set_impossible_evidence(status.impossible_evidence());
+  for (const v1::Stale& part : status.stale()) {
+    if (part.ignores_evidence()) response->add_ignoring_evidence(part.agent());
+  }
+  return absl::OkStatus();
+}
+
+// Priors are compared while a field is compiled, and again after either end of a link restarts.
+absl::Status AgentState::ComparePriors(const CallContext& context,
+                                       const v1::ComparePriorsRequest& request,
+                                       v1::ComparePriorsResponse* response) const {
+  std::shared_ptr<PendingCompilation> pending;
+  {
+    const MutexLock lock(mutex_);
+    pending = pending_;
+  }
+  if (pending != nullptr && pending->IsForField(request.field())) {
+    return pending->ComparePriors(context, request, response);
+  }
+  return in_use()->ComparePriors(context, request, response);
 }
 
 }  // namespace sepset

@@ -2,8 +2,8 @@ find_package(hwy CONFIG REQUIRED)
 
 sepset_library(engine
   SOURCES allocator.cc belief_layout.cc draft_tree.cc engine.cc evaluator.cc footprint.cc join_tree.cc
-          kernels.cc memory_budget.cc plan.cc program.cc schedule.cc scope.cc tables.cc tiles.cc
-          variable_order.cc workspace.cc zeros.cc
+          kernels.cc memory_budget.cc model_problem.cc plan.cc program.cc schedule.cc scope.cc
+          tables.cc tiles.cc variable_order.cc workspace.cc zeros.cc
   PUBLIC sepset_base sepset_graph sepset_model
   PRIVATE absl::flat_hash_map absl::inlined_vector hwy::hwy TBB::tbb)
 # Highway includes this file once for each instruction set.

@@ -5,6 +5,7 @@
 #include <limits>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include "common/base/status.h"
@@ -34,10 +35,13 @@ struct Problem {
   JunctionTree junction_tree;
   std::vector<Link> links;
   int root_link = -1;  // The link that beliefs are usually collected towards, if any.
-  // Compiling takes no longer than this many cases can repay. Any number may still be asked.
+  // Compiling skips the optimisations that would cost more time than they save over this many
+  // cases. Any number may still be asked.
   double expected_cases = std::numeric_limits<double>::infinity();
   // What the caller reserves from the memory budget while it has one case evaluated.
   double reserved_bytes = 0;
+  // Once a stop is requested, Engine::Compile soon fails with kCancelled.
+  std::stop_token stop;
 };
 
 // One evaluation: what is known in some independent cases, and what is wanted of them.
@@ -54,6 +58,8 @@ struct Question {
   // The variables to report: their marginals under kSum, their part in the explanation under kMax.
   std::span<const VariableId> variables;
   bool log_probability = false;  // Implied by any `variables`.
+  // Once a stop is requested, the evaluation gives up after the table that it is computing.
+  std::stop_token stop;
 };
 
 struct Answer {
@@ -66,6 +72,8 @@ struct Answer {
   std::vector<double> marginals;
   // Case by case, then in the order of Question::variables.
   std::vector<int> explanation;
+  // A stop was requested through Question::stop, and all the lists above are empty.
+  bool stopped = false;
 };
 
 class Engine {

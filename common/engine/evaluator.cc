@@ -11,12 +11,13 @@
 namespace sepset::inference {
 namespace {
 
-// Beyond these limits, a batch that waits for its distribute gives up its tables to a new one.
+// A batch keeps its tables between its collect and its distribute. Beyond this many such batches,
+// or this many bytes, a new batch takes the tables of the oldest.
 constexpr double kMaxWaiting = 8;
 constexpr double kMaxWaitingBytes = 64 << 20;
 
-// After this many blocks, which repay filling its tables, an evaluation lets waiting calls go
-// first. A long job would otherwise hold up every query.
+// After this many blocks an evaluation gives up its tables to any call that waits for memory, so
+// that a long batch does not hold up every query. With fewer, refilling them would cost too much.
 constexpr int kBlocksPerTurn = 8;
 
 template <typename Number>
@@ -71,8 +72,9 @@ Evaluator::CaseRanges Evaluator::Run(CaseRanges ranges, Job& job, int64_t& steps
   constexpr bool kNarrow = std::is_same_v<Number, double>;
   const std::vector<WorkspaceSizes::Size>& sizes = kNarrow ? sizes_.narrow : sizes_.wide;
   const Cases* const cases = job.question.cases;
+  const std::stop_token& stop = job.question.stop;
   CaseRanges failed;
-  for (auto range = ranges.begin(); range != ranges.end();) {
+  for (auto range = ranges.begin(); range != ranges.end() && !stop.stop_requested();) {
     auto size = sizes.begin();
     CachePool::Lease lease = (kNarrow ? narrow_ : wide_).Take(cases, [&](double room) {
       size = std::find_if(sizes.begin(), sizes.end() - 1,
@@ -85,7 +87,7 @@ Evaluator::CaseRanges Evaluator::Run(CaseRanges ranges, Job& job, int64_t& steps
     auto& workspace = *static_cast<Workspace<Number>*>(lease.tables().get());
     const int lanes = std::min<int>(size->lanes, std::bit_ceil<unsigned>(cases->size()));
     const int64_t steps_before = workspace.steps_run();
-    for (int blocks = 0; range != ranges.end(); ++blocks) {
+    for (int blocks = 0; range != ranges.end() && !stop.stop_requested(); ++blocks) {
       if (blocks >= kBlocksPerTurn && plan_.budget->awaited()) break;
       const Block block = {range->first, std::min(lanes, range->end - range->first), lanes};
       range->first += block.count;
@@ -107,6 +109,7 @@ Answer Evaluator::Evaluate(const Question& question, int64_t& steps_run) {
   Job job(plan_, question);
   job.use_threads = cases < kBeliefGroup;
   if (cases > 0) Run<Wide>(Run<double>({{0, cases}}, job, steps_run), job, steps_run);
+  if (question.stop.stop_requested()) return {.stopped = true};
   return std::move(job).Finish(plan_);
 }
 

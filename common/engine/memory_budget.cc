@@ -12,12 +12,12 @@ MemoryBudget::MemoryBudget(double limit_bytes, double margin_bytes)
     : limit_(limit_bytes), capacity_(std::floor(limit_bytes + margin_bytes)) {}
 
 double MemoryBudget::unkept_bytes() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return capacity_ - kept_;
 }
 
 double MemoryBudget::peak_bytes() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return peak_;
 }
 
@@ -43,12 +43,12 @@ absl::Status MemoryBudget::CheckLocked(const Needs& needs) const {
 }
 
 absl::Status MemoryBudget::Check(const Needs& needs) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return CheckLocked(needs);
 }
 
 absl::StatusOr<MemoryBudget::Claim> MemoryBudget::Admit(const Needs& needs) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (scarce_) inference::ReturnFreePages();  // Compiling has freed many small blocks.
   if (!lenient_) SEPSET_RETURN_IF_ERROR(CheckLocked(needs));
   const auto admitted = admitted_.insert(
@@ -56,47 +56,50 @@ absl::StatusOr<MemoryBudget::Claim> MemoryBudget::Admit(const Needs& needs) {
   kept_ += admitted->kept;
   while (!idle_.empty() && leased_ + cached_ > RoomForLeases()) Drop(idle_.begin());
   return Claim(this, [admitted](MemoryBudget* budget) {
-    const std::lock_guard release_lock(budget->mutex_);
+    const MutexLock release_lock(budget->mutex_);
     if (budget->scarce_) inference::ReturnFreePages();
     budget->kept_ -= admitted->kept;
     budget->admitted_.erase(admitted);
-    budget->changed_.notify_all();
+    budget->changed_.NotifyAll();
   });
 }
 
 MemoryBudget::Claim MemoryBudget::Reserve(double bytes) {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const uint64_t turn = reservation_queue_.arrived++;
   double granted = 0;
-  changed_.wait(lock, [&] {
+  for (;; changed_.Wait(mutex_)) {
     const double most = capacity_ - kept_ - LargestNeeds().leased;
     granted = std::max(0.0, std::min(std::ceil(bytes), most));
-    return turn == reservation_queue_.served && (reservations_ == 0 || reserved_ + granted <= most);
-  });
+    const bool fits = reservations_ == 0 || reserved_ + granted <= most;
+    if (turn == reservation_queue_.served && fits) break;
+  }
   ++reservation_queue_.served;
   ++reservations_;
   // Counted at once, so that no new lease takes the room that the present ones leave.
   reserved_ += granted;
-  changed_.notify_all();
-  AwaitLeases(lock, [&] { return leases_ == 0 || leased_ <= RoomForLeases(); });
+  changed_.NotifyAll();
+  AwaitLeases([&] {
+    mutex_.AssertHeld();
+    return leases_ == 0 || leased_ <= RoomForLeases();
+  });
   MakeRoom(granted);
   return Claim(this, [granted](MemoryBudget* budget) {
-    const std::lock_guard release_lock(budget->mutex_);
+    const MutexLock release_lock(budget->mutex_);
     --budget->reservations_;
     budget->reserved_ -= granted;
-    budget->changed_.notify_all();
+    budget->changed_.NotifyAll();
   });
 }
 
-void MemoryBudget::AwaitLeases(std::unique_lock<std::mutex>& lock,
-                               absl::FunctionRef<bool()> ready) {
+void MemoryBudget::AwaitLeases(absl::FunctionRef<bool()> ready) {
   if (ready()) return;
   ++waiting_;
-  changed_.wait(lock, ready);
+  while (!ready()) changed_.Wait(mutex_);
   --waiting_;
 }
 
-// With the mutex held, so that the memory is free before anyone counts on it.
+// The tables are freed under the lock, so that nobody is given their memory before it is free.
 void MemoryBudget::Drop(std::list<Cached>::iterator cached) {
   cached_ -= cached->bytes;
   idle_.erase(cached);
@@ -112,15 +115,15 @@ void MemoryBudget::MakeRoom(double bytes) {
 }
 
 CachePool::~CachePool() {
-  const std::lock_guard lock(budget_.mutex_);
+  const MutexLock lock(budget_.mutex_);
   for (auto cached = budget_.idle_.begin(); cached != budget_.idle_.end();) {
     const auto current = cached++;
     if (current->pool == this) budget_.Drop(current);
   }
 }
 
-// The set with this tag, or else one that nobody will come back to, or else the oldest if there
-// are too many or a new one would not fit.
+// Prefers the set with this tag, and then an untagged one. A set with another tag is taken, oldest
+// first, only if there are too many of those or a new set would not fit.
 std::list<MemoryBudget::Cached>::iterator CachePool::FindIdle(const void* tag) const {
   const auto none = budget_.idle_.end();
   auto untagged = none;
@@ -142,9 +145,10 @@ CachePool::Lease CachePool::Take(const void* tag, absl::FunctionRef<double(doubl
   std::list<MemoryBudget::Cached> held = {{.pool = this}};
   MemoryBudget::Cached& taken = held.front();
 
-  std::unique_lock lock(budget_.mutex_);
+  const MutexLock lock(budget_.mutex_);
   const uint64_t turn = budget_.lease_queue_.arrived++;
-  budget_.AwaitLeases(lock, [&] {
+  budget_.AwaitLeases([&] {
+    budget_.mutex_.AssertHeld();
     if (turn != budget_.lease_queue_.served) return false;
     taken.bytes = std::ceil(size(budget_.RoomForLeases()));
     return budget_.leases_ == 0 || budget_.leased_ + taken.bytes <= budget_.RoomForLeases();
@@ -158,7 +162,7 @@ CachePool::Lease CachePool::Take(const void* tag, absl::FunctionRef<double(doubl
     budget_.Drop(idle);
   }
   budget_.MakeRoom(taken.bytes);
-  if (budget_.awaited()) budget_.changed_.notify_all();
+  if (budget_.awaited()) budget_.changed_.NotifyAll();
   return {budget_, std::move(held)};
 }
 
@@ -170,14 +174,14 @@ void CachePool::Lease::Keep(const void* tag) {
 CachePool::Lease::~Lease() {
   if (!keep_) tables().reset();
   const double bytes = held_.front().bytes;
-  const std::lock_guard lock(budget_.mutex_);
+  const MutexLock lock(budget_.mutex_);
   --budget_.leases_;
   budget_.leased_ -= bytes;
   if (keep_) {
     budget_.cached_ += bytes;
     budget_.idle_.splice(budget_.idle_.end(), held_);
   }
-  if (budget_.awaited()) budget_.changed_.notify_all();
+  if (budget_.awaited()) budget_.changed_.NotifyAll();
 }
 
 }  // namespace sepset

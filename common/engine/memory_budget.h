@@ -4,13 +4,12 @@
 #include <absl/functional/function_ref.h>
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <list>
 #include <memory>
-#include <mutex>
 
+#include "common/base/mutex.h"
 #include "common/base/status.h"
 
 namespace sepset {
@@ -56,7 +55,7 @@ class MemoryBudget {
   // While this is set, Admit refuses nothing. A call that can never fit then runs alone.
   void set_lenient(bool lenient) { lenient_ = lenient; }
 
-  // Whoever asks for more than there can be is given all that there is.
+  // Waits for room. A request for more than the budget could ever grant gets the most that it can.
   [[nodiscard]] Claim Reserve(double bytes);
 
  private:
@@ -74,35 +73,38 @@ class MemoryBudget {
     uint64_t served = 0;
   };
 
-  // All of these are called with the mutex held.
-  absl::Status CheckLocked(const Needs& needs) const;
-  Needs LargestNeeds() const;
-  double RoomForLeases() const { return capacity_ - kept_ - reserved_; }
-  void AwaitLeases(std::unique_lock<std::mutex>& lock, absl::FunctionRef<bool()> ready);
-  void Drop(std::list<Cached>::iterator cached);
-  // For an allocation that has been counted already.
-  void MakeRoom(double bytes);
+  absl::Status CheckLocked(const Needs& needs) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Needs LargestNeeds() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  double RoomForLeases() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return capacity_ - kept_ - reserved_;
+  }
+  // Waits until `ready`, and meanwhile asks long evaluations to end their leases.
+  void AwaitLeases(absl::FunctionRef<bool()> ready) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Drop(std::list<Cached>::iterator cached) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Drops idle tables to make room for an allocation that has been counted already.
+  void MakeRoom(double bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const double limit_;
   const double capacity_;  // With the margin.
   std::atomic<bool> lenient_ = false;
   std::atomic<int> waiting_ = 0;
 
-  mutable std::mutex mutex_;  // Guards all that follows.
-  std::condition_variable changed_;
-  std::list<Needs> admitted_;
-  std::list<Cached> idle_;  // Longest idle first.
-  Queue reservation_queue_;
-  Queue lease_queue_;
-  int reservations_ = 0;
-  int leases_ = 0;
+  mutable Mutex mutex_;
+  CondVar changed_;
+  std::list<Needs> admitted_ ABSL_GUARDED_BY(mutex_);
+  std::list<Cached> idle_ ABSL_GUARDED_BY(mutex_);  // Longest idle first.
+  Queue reservation_queue_ ABSL_GUARDED_BY(mutex_);
+  Queue lease_queue_ ABSL_GUARDED_BY(mutex_);
+  int reservations_ ABSL_GUARDED_BY(mutex_) = 0;
+  int leases_ ABSL_GUARDED_BY(mutex_) = 0;
   // Whole numbers of bytes, so that their sums are exact.
-  double kept_ = 0;
-  double reserved_ = 0;
-  double leased_ = 0;
-  double cached_ = 0;
-  double peak_ = 0;
-  bool scarce_ = false;  // There is no room for malloc to keep what is freed.
+  double kept_ ABSL_GUARDED_BY(mutex_) = 0;
+  double reserved_ ABSL_GUARDED_BY(mutex_) = 0;
+  double leased_ ABSL_GUARDED_BY(mutex_) = 0;
+  double cached_ ABSL_GUARDED_BY(mutex_) = 0;
+  double peak_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool scarce_ ABSL_GUARDED_BY(mutex_) =
+      false;  // There is no room for malloc to keep what is freed.
 };
 
 // Sets of tables of one kind, which are cached within a budget. Thread-safe.
@@ -142,7 +144,8 @@ class CachePool {
   Lease Take(const void* tag, absl::FunctionRef<double(double room)> size);
 
  private:
-  std::list<MemoryBudget::Cached>::iterator FindIdle(const void* tag) const;
+  std::list<MemoryBudget::Cached>::iterator FindIdle(const void* tag) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(budget_.mutex_);
 
   MemoryBudget& budget_;
   const size_t max_tagged_;

@@ -130,7 +130,8 @@ class Compiler {
     return sizeof(Wide) * Place(plan_.schedule, sizes, /*reuse_memory=*/true).entries;
   }
 
-  // Lists of live entries and tiles get only `share` of what the budget would allow them.
+  // Lists of live entries and tiles get only `share` of what the budget would allow them. If a stop
+  // is requested, the plan is incomplete and must not be used.
   Plan Compile(double budget_bytes, double stretched_bytes, double share) && {
     std::vector<Program> upward(nodes_);
     plan_.weights.resize(nodes_);
@@ -138,13 +139,16 @@ class Compiler {
       plan_.weights[node] = FoldFactors(tree_.nodes[node]);
       upward[node] = Dense(node, 0);
     });
+    if (stopped()) return {};
     const bool find_zeros = problem_.expected_cases >= kCasesToRepayZeros && share > 0;
-    const LiveEntries live =
-        find_zeros ? LiveEntries(domain_, tree_, upward) : LiveEntries(domain_, tree_);
+    const LiveEntries live = find_zeros ? LiveEntries(domain_, tree_, upward, problem_.stop)
+                                        : LiveEntries(domain_, tree_);
+    if (stopped()) return {};
     sparse_.resize(nodes_);
     if (find_zeros) ChooseSparseNodes(live, upward, share * budget_bytes * kBudgetShareOfLists);
     SizeTables(live);
     AddPrograms(live, upward);
+    if (stopped()) return {};
     AddLinks(live);
     plan_.for_sessions = Place(plan_.schedule, plan_.sizes, /*reuse_memory=*/false);
     plan_.for_batches = Place(plan_.schedule, plan_.sizes, /*reuse_memory=*/true);
@@ -154,11 +158,13 @@ class Compiler {
   }
 
  private:
-  // On several threads, if the tree is large enough to repay their start.
+  bool stopped() const { return problem_.stop.stop_requested(); }
+
+  // On several threads, if the tree is large enough to be worth starting them.
   template <typename Visit>
   void ForEachInnerNode(Visit visit) const {
     const auto if_inner = [&](int node) {
-      if (!tree_.nodes[node].is_leaf) visit(node);
+      if (!tree_.nodes[node].is_leaf && !stopped()) visit(node);
     };
     if (TableEntries(problem_.junction_tree, problem_.state_counts) < kEntriesToRepayThreads) {
       for (int node = 0; node < nodes_; ++node) if_inner(node);
@@ -310,7 +316,7 @@ class Compiler {
     return stretched_bytes - bytes();
   }
 
-  // Lanes save more than tiles, so these get only the bytes that are left.
+  // Lanes save more time than tiles do, so tiles get only the bytes that the lanes leave.
   void AddTiles(const LiveEntries& live, double bytes) {
     std::vector<bool> chosen(plan_.programs.size());
     for (int node = 0; node < nodes_; ++node) {
@@ -393,7 +399,8 @@ absl::StatusOr<Plan> CompilePlan(const Problem& problem,
   const double stretched =
       std::min(room, ThreadLimit::ShortOfMemory() ? wanted : kBudgetStretch * wanted);
 
-  // A reservation leaves room for a lease, so one is taken too if compiling needs that room.
+  // The budget never lets a reservation take the room that one lease needs. If compiling needs that
+  // room too, it takes it as a lease.
   const double compiling =
       estimate.bytes() + std::min(stretched, kMaxBytesPerListedEntry * estimate.product_entries);
   MemoryBudget::Claim reservation = budget->Reserve(compiling);
@@ -404,15 +411,18 @@ absl::StatusOr<Plan> CompilePlan(const Problem& problem,
 
   Plan plan = std::move(*compiler).Compile(std::min(room, wanted), stretched, /*share=*/1);
   for (const double share : {0.25, 0.0}) {
-    if (budget->Check(NeedsOf(problem, plan)).ok()) break;
+    if (problem.stop.stop_requested() || budget->Check(NeedsOf(problem, plan)).ok()) break;
     plan = {};
     plan = std::move(compiler.emplace(renumbered, numbers, tuning))
                .Compile(std::min(room, wanted), stretched, share);
   }
+  if (problem.stop.stop_requested()) return absl::CancelledError("the compilation was cancelled");
   compiler.reset();
   plan.budget = budget;
   SEPSET_ASSIGN_OR_RETURN(plan.memory, budget->Admit(NeedsOf(problem, plan)));
-  reservation.reset();  // Before the lease ends, or the next would find the plan counted twice.
+  // The plan now counts as admitted. If it still counted as reserved when the lease ends, the next
+  // lease would be given too little room.
+  reservation.reset();
   return plan;
 }
 

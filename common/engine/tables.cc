@@ -42,7 +42,7 @@ void Tables<Number>::Reset(int lanes, Semiring semiring) {
   kernels_ = KernelsFor<Number>(lanes, semiring);
   scales_.resize(plan_.sizes.size() * lanes);
   times_.assign(plan_.sizes.size(), 0);
-  spoilt_.assign(plan_.sizes.size(), false);
+  out_of_range_.assign(plan_.sizes.size(), false);
   SetToOnes(plan_.schedule.ones);
   for (const int table : plan_.evidence_tables) SetToOnes(table);
   for (const Plan::Link& link : plan_.links) {
@@ -58,7 +58,8 @@ void Tables<Number>::SetToOnes(int input) {
 }
 
 template <typename Number>
-bool Tables<Number>::Update(std::span<const int> steps, bool use_threads) {
+bool Tables<Number>::Update(std::span<const int> steps, bool use_threads,
+                            const std::stop_token& stop) {
   const bool is_batch = placement_.reuses_memory;
   for (const int index : steps) {
     const Schedule::Step& step = plan_.schedule.steps[index];
@@ -66,13 +67,14 @@ bool Tables<Number>::Update(std::span<const int> steps, bool use_threads) {
     bool stale = time == 0 || (is_batch && plan_.schedule.tables[step.output].transient);
     for (const int input : step.input_tables()) stale |= times_[input] > time;
     if (stale) {
+      if (stop.stop_requested()) break;
       Run(step, use_threads);
       times_[step.output] = ++now_;
       ++steps_run_;
     }
     if (is_batch || !std::is_same_v<Number, double>) continue;
-    if (stale) spoilt_[step.output] = TakeRangeError();
-    if (spoilt_[step.output]) return false;
+    if (stale) out_of_range_[step.output] = TakeRangeError();
+    if (out_of_range_[step.output]) return false;
   }
   return true;
 }

@@ -38,9 +38,10 @@ class Tables {
   // To be called for an input that has been written to.
   void MarkChanged(int input) { times_[input] = ++now_; }
 
-  // Runs those of `steps` that are out of date. A session's tables return false at the first step
-  // that leaves the range of Number; a batch's leave TakeRangeError to the caller, once.
-  bool Update(std::span<const int> steps, bool use_threads);
+  // Runs those of `steps` that are out of date, until a stop is requested. A session's tables
+  // return false at the first step that leaves the range of Number. A batch's always return true,
+  // and the caller checks TakeRangeError once at the end.
+  bool Update(std::span<const int> steps, bool use_threads, const std::stop_token& stop);
 
   // Divides a table so that its largest entry in each lane is in [1, 2), and adds the powers of two
   // to `scales`. `maxima` is overwritten.
@@ -57,8 +58,8 @@ class Tables {
   Semiring semiring_ = Semiring::kSum;
   Kernels<Number> kernels_ = {};
   std::vector<int64_t> scales_;
-  std::vector<int64_t> times_;  // When each table was last written, or 0.
-  std::vector<bool> spoilt_;    // Whether its step then left the range.
+  std::vector<int64_t> times_;      // When each table was last written, or 0.
+  std::vector<bool> out_of_range_;  // Whether writing it left the range of Number.
   int64_t now_ = 0;
   int64_t steps_run_ = 0;
 };

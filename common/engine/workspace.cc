@@ -69,7 +69,7 @@ void Workspace<Number>::Reset(int lanes, Semiring semiring) {
 template <typename Number>
 bool Workspace<Number>::Run(Block block, Job& job) {
   const Question& question = job.question;
-  const auto spoilt = [&] {
+  const auto reset_if_out_of_range = [&] {
     if (!TakeRangeError() || !std::is_same_v<Number, double>) return false;
     Reset(block.lanes, question.semiring);
     return true;
@@ -82,7 +82,11 @@ bool Workspace<Number>::Run(Block block, Job& job) {
   for (int link = 0; link < plan_.links.size(); ++link) {
     EnterBelief(link, link < question.incoming.size() ? question.incoming[link] : nullptr, block);
   }
-  if (spoilt() || !tables_.Update(job.steps, job.use_threads) || spoilt()) return false;
+  if (reset_if_out_of_range() || !tables_.Update(job.steps, job.use_threads, question.stop) ||
+      reset_if_out_of_range()) {
+    return false;
+  }
+  if (question.stop.stop_requested()) return true;
 
   for (size_t i = 0; i < job.beliefs.size(); ++i) {
     ReportBelief(question.outgoing[i], block, job.beliefs[i]);

@@ -28,7 +28,8 @@ class Workspace {
  public:
   Workspace(const Plan& plan, const Placement& placement, int max_lanes);
 
-  // Returns false if Number lacked the range, in which case the block's results are rubbish.
+  // Returns false if Number lacked the range, in which case the block's results are invalid. So are
+  // they if a stop has been requested, but the tables stay fit for later questions.
   bool Run(Block block, Job& job);
   int64_t steps_run() const { return tables_.steps_run(); }
 

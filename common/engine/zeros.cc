@@ -67,10 +67,11 @@ LiveEntries::LiveEntries(const Domain& domain, const JoinTree& tree)
 }
 
 LiveEntries::LiveEntries(const Domain& domain, const JoinTree& tree,
-                         std::span<const Program> upward)
+                         std::span<const Program> upward, const std::stop_token& stop)
     : LiveEntries(domain, tree) {
   std::vector<bool> has_zeros(tree.nodes.size());
   for (int node = static_cast<int>(tree.nodes.size()); node-- > 0;) {
+    if (stop.stop_requested()) return;
     if (const double* weights = upward[node].weights; weights != nullptr) {
       const double* end = weights + std::llround(domain.Entries(tree.nodes[node].weight_scope));
       has_zeros[node] = std::find(weights, end, 0.0) != end;
@@ -79,7 +80,7 @@ LiveEntries::LiveEntries(const Domain& domain, const JoinTree& tree,
     Collect(node, upward[node], has_zeros[node]);
   }
   if (marks_[0][0] == kPossibleBelow) marks_[0][0] = kLive;
-  for (int node = 0; node < tree.nodes.size(); ++node) {
+  for (int node = 0; node < tree.nodes.size() && !stop.stop_requested(); ++node) {
     edge_counts_[node] = std::ranges::count(marks_[node], kLive);
     if (!tree.nodes[node].is_leaf) Distribute(node, upward[node], has_zeros[node]);
   }

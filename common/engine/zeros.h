@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include "common/engine/join_tree.h"
@@ -18,8 +19,10 @@ class LiveEntries {
 
   // Takes every entry for live, without a search.
   LiveEntries(const Domain& domain, const JoinTree& tree);
-  // `upward` has the dense program from each node, other than a leaf, to its parent.
-  LiveEntries(const Domain& domain, const JoinTree& tree, std::span<const Program> upward);
+  // `upward` has the dense program from each node, other than a leaf, to its parent. If a stop is
+  // requested, the result is incomplete and must not be used.
+  LiveEntries(const Domain& domain, const JoinTree& tree, std::span<const Program> upward,
+              const std::stop_token& stop);
 
   int64_t in_node(int node) const { return node_counts_[node]; }
   uint32_t in_edge(int edge) const { return edge_counts_[edge]; }

@@ -123,7 +123,7 @@ LeastFillSeries::LeastFillSeries(const Graph& graph, std::vector<std::vector<Nod
 
 std::vector<Edge> LeastFillSeries::FillIns(int index) {
   while (index >= runs_.back().end) runs_.pop_back();
-  // Finding a core costs as much as serving a set, so it would not pay for a short run.
+  // Eliminating the simplicial nodes costs as much as handling one set, so short runs skip it.
   while (runs_.back().end - runs_.back().begin > 3) {
     const auto& [begin, end, nodes] = runs_.back();
     const int middle = std::midpoint(begin, end);

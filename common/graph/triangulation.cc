@@ -13,12 +13,13 @@
 namespace sepset {
 namespace {
 
-// Budgets are in steps of about a nanosecond. A graph's atoms share the first by their sizes.
+// Budgets are in steps of about a nanosecond. A graph's atoms divide kMaxSteps among them in
+// proportion to their sizes, and each gets kMaxStepsPerNode for each node besides.
 constexpr double kMaxSteps = 1.2e9;
 constexpr double kMaxStepsPerNode = 1e4;
-// A smaller gain does not prolong a descent.
+// A descent counts as making progress when it brings the cost below this share of what it was.
 constexpr double kProgress = 0.999;
-// Nor does a smaller one prolong a search that has to repay its time.
+// Likewise for extending a search whose time is bounded by the expected cases.
 constexpr double kRealGain = 0.98;
 
 // Both budgets grow faster than the cost, because costly graphs are also the hard ones. A hundred
@@ -60,9 +61,9 @@ std::vector<std::vector<Node>> IncompleteAtoms(const Graph& graph) {
 // Descends from one greedy start after another, and crosses each result with the best so far.
 class AtomSearch {
  public:
-  AtomSearch(Graph atom, const SearchOptions& options, double max_steps)
+  AtomSearch(Graph atom, SearchOptions options, double max_steps)
       : atom_(std::move(atom)),
-        options_(options),
+        options_(std::move(options)),
         max_steps_(max_steps),
         edge_count_(static_cast<double>(atom_.Edges().size())) {}
 
@@ -100,7 +101,7 @@ class AtomSearch {
         options_.state_counts.empty()
             ? StepsForFillIns(least_cost_ - edge_count_)
             : StepsForEntries(least_cost_, atom_.size(), options_.expected_cases, last_gain_.step);
-    return context_.steps() < std::min(budget, max_steps_);
+    return context_.steps() < std::min(budget, max_steps_) && !options_.stop.stop_requested();
   }
 
   void NoteCost(double cost) {
@@ -182,7 +183,8 @@ std::vector<Edge> Triangulate(const Graph& graph, const SearchOptions& options) 
   for (const std::vector<Node>& atom : atoms) {
     const std::vector<int> counts = StateCountsOf(atom, options.state_counts);
     const double max_steps = (kMaxSteps / total_size + kMaxStepsPerNode) * atom.size();
-    AtomSearch search(graph.Subgraph(atom), {counts, options.expected_cases}, max_steps);
+    AtomSearch search(graph.Subgraph(atom), {counts, options.expected_cases, options.stop},
+                      max_steps);
     for (const auto [a, b] : search.Run().Edges()) {
       if (!graph.HasEdge(atom[a], atom[b])) fill_ins.push_back({atom[a], atom[b]});
     }

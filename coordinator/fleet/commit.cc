@@ -12,7 +12,7 @@ absl::Status CommitAt(const Fleet& fleet, uint64_t compilation, std::span<const 
   v1::CommitRequest request;
   request.set_compilation(compilation);
   request.set_decided(decided);
-  request.set_temporary(fleet.owner() != nullptr);
+  request.set_owned(fleet.owner() != nullptr);
   return Fleet::Failures(fleet.TrySome<v1::CommitResponse>(fleet.control(), agents, Same(request)));
 }
 
@@ -42,7 +42,8 @@ absl::StatusOr<bool> FinishCommit(const Fleet& fleet,
       behind.push_back(agent);
   }
   if (behind.empty()) return false;
-  // One whose model has changed in between refuses, and needs a new compilation in any case.
+  // An agent refuses if its model has changed since it built, or if it lacks the memory. That must
+  // not stop the new compilation which it may need.
   const absl::Status status = CommitAt(fleet, in_use, behind, /*decided=*/true);
   if (!absl::IsFailedPrecondition(status)) SEPSET_RETURN_IF_ERROR(status);
   return true;

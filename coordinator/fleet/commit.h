@@ -1,5 +1,6 @@
-// The second phase of a compilation. One agent commits first, which decides it for all: whoever
-// finds the compilation in use there has the others follow.
+// The second phase of a compilation. One agent commits first, which decides it for all. If the
+// coordinator then fails, any agent or later coordinator that finds the compilation in use there
+// makes the other agents commit too.
 #pragma once
 
 #include <cstdint>
@@ -10,12 +11,13 @@
 
 namespace sepset {
 
-// These agents, which must be all that were asked to, have built the compilation.
+// `agents` must be all those that were asked to build the compilation, and all must have built it.
 absl::Status CommitCompilation(const Fleet& fleet, uint64_t compilation,
                                std::span<const int> agents);
 
-// Has the agents follow that have only prepared a compilation which another has in use, and returns
-// whether there were any. `reports` are the agents' GetStatusResponses or ConfigureResponses.
+// If one agent has a compilation in use that others have only prepared, commits it at those.
+// Returns whether there were any. `reports` are the agents' GetStatusResponses or
+// ConfigureResponses.
 template <typename Report>
 absl::StatusOr<bool> FinishCommit(const Fleet& fleet,
                                   const std::vector<absl::StatusOr<Report>>& reports);

@@ -11,9 +11,9 @@ namespace sepset {
 namespace {
 
 // The agents in name order, as messages list them.
-class Roster {
+class AgentPlaces {
  public:
-  explicit Roster(const Topology& system) : places_(system.agents.size()) {
+  explicit AgentPlaces(const Topology& system) : places_(system.agents.size()) {
     std::map<std::string_view, int> by_name;
     for (const Topology::Agent& agent : system.agents) by_name.emplace(agent.name, by_name.size());
     int place = 0;
@@ -55,8 +55,9 @@ v1::Sensing SettingsOf(const Topology& system, const std::string& agent) {
   return settings;
 }
 
-// Has the agents send level by level, inward and then outward. In a deep field that does the work
-// of a round for each level, with two calls to each agent. The next round reports any failure.
+// Has the agents send level by level, inward and then outward. Data then crosses a deep field with
+// two calls to each agent, where plain rounds would need one for each level. Failures are ignored
+// here, since the next round finds them again.
 void Sweep(const Fleet& fleet, Transport& control, const RootedTree& tree, const Message& request) {
   constexpr size_t kFewestLevels = 4;
   std::vector<std::vector<int>> levels;
@@ -78,26 +79,27 @@ void Sweep(const Fleet& fleet, Transport& control, const RootedTree& tree, const
 
 absl::Status AddSensing(const Topology& system, std::vector<v1::ConfigureRequest>& configurations) {
   SEPSET_ASSIGN_OR_RETURN(const std::vector<Flow> flows, PlanFlows(system));
-  const Roster roster(system);
+  const AgentPlaces places(system);
   std::map<std::string_view, v1::Sensing*> by_name;
   for (v1::ConfigureRequest& request : configurations) {
     *request.mutable_sensing() = SettingsOf(system, request.agent());
-    request.mutable_sensing()->set_agents(roster.names());
+    request.mutable_sensing()->set_agents(places.names());
     by_name[request.agent()] = request.mutable_sensing();
     for (v1::ConfigureRequest::Link& link : *request.mutable_links()) {
       *link.mutable_shared() = request.sensing().events();
     }
   }
 
-  // Of all that two agents must agree on, in whatever order the file gives it.
+  // The digest covers all that two agents must agree on. It is a sum, so that the order of the
+  // system file does not matter.
   const std::hash<std::string> hash;
-  uint64_t digest = hash(roster.names());
+  uint64_t digest = hash(places.names());
   for (const std::string& event : system.sensing->events) digest += hash("event " + event);
   // Each agent's links are in the system's order.
   const auto add = [&](const auto& from, const auto& to, const auto& passes, const auto& takes) {
     v1::Sensing::Filter& filter = *by_name.at(from)->add_filters();
-    filter.set_passes(roster.Bits(passes));
-    filter.set_takes(roster.Bits(takes));
+    filter.set_passes(places.Bits(passes));
+    filter.set_takes(places.Bits(takes));
     digest += hash(fmt::format("flow {} {} {}", from, to, filter.passes()));
   };
   for (size_t link = 0; link < flows.size(); ++link) {

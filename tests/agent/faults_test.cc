@@ -179,16 +179,16 @@ TEST_F(Faults, ACallThatFailsLateDoesNotMakeANewerBeliefStale) {
 TEST(GateTest, LetsNoPrivateVariableOrStateOut) {
   const Model model = Reader("reading");
   const Link link(model, "neighbour", {0});
-  const auto verdict = [&](const std::string& variable, const std::string& state) {
+  const auto refusal = [&](const std::string& variable, const std::string& state) {
     v1::ShareInterfaceRequest request;
     v1::Interface::Variable& told = *request.mutable_side()->add_variables();
     told.set_variable(variable);
     told.add_states(state);
     return Error(PassGate(link, request, &model));
   };
-  EXPECT_EQ(verdict("x", "yes"), "");
-  EXPECT_THAT(verdict("reading", "low"), HasSubstr("not on the link"));
-  EXPECT_EQ(verdict("x", "low"), verdict("reading", "low"));
+  EXPECT_EQ(refusal("x", "yes"), "");
+  EXPECT_THAT(refusal("reading", "low"), HasSubstr("not on the link"));
+  EXPECT_EQ(refusal("x", "low"), refusal("reading", "low"));
 
   // A field of text that does not declare its kind.
   v1::GetStatusResponse undeclared;

@@ -6,6 +6,8 @@
 #include <functional>
 #include <limits>
 #include <numeric>
+#include <stop_token>
+#include <thread>
 
 #include "tests/engine/subnet.h"
 #include "tests/support/status.h"
@@ -265,6 +267,58 @@ TEST(Validate, TheMostExtremeBeliefsThatItAcceptsGiveProperAnswers) {
   const Answer answer = engine->Evaluate(subnet.Everything(cases, incoming));
   EXPECT_THAT(answer.marginals, Each(DoubleNear(0.5, 1e-12)));
   EXPECT_NEAR(answer.log_probabilities[0], std::log(most * 5e-324), 1e-9);
+}
+
+TEST(Stopping, ACompilationThatIsStoppedIsCancelled) {
+  Subnet subnet = Chain(6);
+  std::stop_source source;
+  subnet.problem.stop = source.get_token();
+  EXPECT_OK(Engine::Compile(subnet.problem, Budget(1e9)));
+  source.request_stop();
+  EXPECT_TRUE(absl::IsCancelled(Engine::Compile(subnet.problem, Budget(1e9)).status()));
+}
+
+TEST(Stopping, AQuestionThatIsStoppedComputesNothing) {
+  const Subnet subnet = Chain(6, {{0}});
+  const auto engine = subnet.Compile();
+  const auto session = engine->NewSession();
+  const Cases cases = CaseOf({{5, 1}});
+  const Beliefs incoming(1);
+  Question question = subnet.Everything(cases, incoming);
+  std::stop_source source;
+  source.request_stop();
+  question.stop = source.get_token();
+  for (const Answer& answer : {session->Evaluate(question), engine->Evaluate(question)}) {
+    EXPECT_TRUE(answer.stopped);
+    EXPECT_TRUE(answer.marginals.empty() && answer.outgoing.empty());
+  }
+  EXPECT_EQ(session->steps_run(), 0);
+
+  question.stop = {};
+  subnet.Check(question, session->Evaluate(question));
+  subnet.Check(question, engine->Evaluate(question));
+}
+
+// The other thread's stop lands at some step or other, among readings that leave a double's range.
+TEST(Stopping, TablesThatWereLeftHalfDoneGiveTheRightAnswerLater) {
+  constexpr int kPairs = 150;
+  const Subnet subnet = Sensors(2 * kPairs, /*has_prior=*/true, /*links=*/0);
+  const auto engine = subnet.Compile();
+  const auto session = engine->NewSession();
+  const Cases others[] = {Readings(kPairs, kPairs), Readings(3, 0)};
+  for (int round = 0; round < 40; ++round) {
+    const auto evaluate = [&](const Question& question) {
+      return round % 2 == 0 ? session->Evaluate(question) : engine->Evaluate(question);
+    };
+    std::stop_source source;
+    const std::jthread stopper([&] { source.request_stop(); });
+    for (int turn = 0;; ++turn) {
+      Question question = subnet.Everything(others[turn % 2], kNoBeliefs);
+      question.stop = source.get_token();
+      if (evaluate(question).stopped) break;
+    }
+    ExpectReadingsCancel(evaluate(subnet.Everything(others[0], kNoBeliefs)), kPairs);
+  }
 }
 
 }  // namespace

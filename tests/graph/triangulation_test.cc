@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <stop_token>
 #include <vector>
 
 #include "common/graph/atoms.h"
@@ -123,6 +124,15 @@ TEST(LocalSearch, KeepsItsCostTrueAndNeverRaisesIt) {
     }
     EXPECT_EQ(search.cost(), Cost(BuildJunctionTree(search.ChordalGraph()), counts));
   }
+}
+
+TEST(Triangulate, ASearchThatIsStoppedStillGivesATriangulation) {
+  const Graph grid = Grid(9, 9);
+  std::stop_source source;
+  source.request_stop();
+  const std::vector<Edge> fill_ins = Triangulate(grid, {.stop = source.get_token()});
+  EXPECT_TRUE(IsChordal(WithEdges(grid, fill_ins)));
+  EXPECT_GT(fill_ins.size(), Triangulate(grid, {}).size());
 }
 
 }  // namespace

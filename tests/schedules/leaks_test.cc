@@ -24,8 +24,8 @@ TEST_P(Leaks, AReadingThatBearsOnNothingSharedSendsNoNumber) {
     const Message* request = envelope.request.get();
     if (const auto* sent = dynamic_cast<const v1::DistributeBeliefRequest*>(request)) {
       numbers += sent->report().belief().values_size();
-    } else if (const auto* letter = dynamic_cast<const v1::ShareVectorsRequest*>(request)) {
-      numbers += letter->vectors_size();
+    } else if (const auto* message = dynamic_cast<const v1::ShareVectorsRequest*>(request)) {
+      numbers += message->vectors_size();
     }
     return deliver();
   };

@@ -14,7 +14,9 @@ class Plant::Wire : public Transport {
     for (Call& call : calls) {
       const std::shared_ptr<Message> request(call.request->New());
       request->CopyFrom(*call.request);
-      const Envelope envelope{self_, plant_.IndexOf(call.agent), plant_.random_() | 1, request};
+      const Envelope envelope{
+          self_, plant_.IndexOf(call.agent), plant_.random_() | 1, request,
+          self_.role == Caller::Role::kCoordinator ? plant_.coordinator_stop : call.stop};
       const auto deliver = [&] {
         return cut ? Unavailable("the caller has died") : plant_.Deliver(envelope, call.response);
       };
@@ -191,8 +193,9 @@ std::unique_ptr<Fleet> Plant::Coordinator(const Topology& system) {
 absl::Status Plant::Deliver(const Envelope& envelope, Message* response) {
   Wait(absl::Microseconds(100));
   response->Clear();
-  absl::Status status = Dispatch({envelope.from, absl::InfiniteFuture(), envelope.id}, envelope.to,
-                                 *envelope.request, response);
+  absl::Status status =
+      Dispatch({envelope.from, absl::InfiniteFuture(), envelope.id, envelope.stop}, envelope.to,
+               *envelope.request, response);
   Wait(absl::Microseconds(100));
   return status;
 }

@@ -35,6 +35,7 @@ class Plant {
     int to = 0;
     uint64_t id = 0;
     std::shared_ptr<const Message> request;
+    std::stop_token stop;
   };
   // Stands in for each call of an agent or the coordinator; `deliver` makes the real one.
   using Network =
@@ -73,9 +74,11 @@ class Plant {
   absl::Status Deliver(const Envelope& envelope, Message* response);
 
   template <typename Response>
-  absl::StatusOr<Response> CallAs(Caller::Role role, int agent, const Message& request) {
+  absl::StatusOr<Response> CallAs(Caller::Role role, int agent, const Message& request,
+                                  std::stop_token stop = {}) {
     Response response;
-    SEPSET_RETURN_IF_ERROR(Dispatch({{role}}, agent, request, &response));
+    SEPSET_RETURN_IF_ERROR(
+        Dispatch({.caller = {role}, .stop = std::move(stop)}, agent, request, &response));
     return response;
   }
   absl::Status Observe(int agent, const std::string& variable, const std::string& state);
@@ -84,6 +87,8 @@ class Plant {
   v1::GetStatusResponse Status(int agent);
 
   Network network;
+  // Given to every call of the coordinator.
+  std::stop_token coordinator_stop;
 
  private:
   struct Process;

@@ -77,10 +77,10 @@ class Storm {
 
   absl::Status Carry(const std::string& from, const Call& call,
                      const std::function<absl::Status()>& deliver) {
-    if (const auto* letter = dynamic_cast<const v1::ShareVectorsRequest*>(call.request)) {
-      in_the_air_.push_back({from, SensorField::Index(std::string(call.agent)), *letter});
-      requests_to_resend += letter->apart_size();
-      for (const v1::EventsVector& vector : letter->vectors()) {
+    if (const auto* message = dynamic_cast<const v1::ShareVectorsRequest*>(call.request)) {
+      in_the_air_.push_back({from, SensorField::Index(std::string(call.agent)), *message});
+      requests_to_resend += message->apart_size();
+      for (const v1::EventsVector& vector : message->vectors()) {
         // With fewer than ten agents, each one's place is its number.
         EXPECT_EQ(std::ranges::count(vector.dataset().agents(), in_the_air_.back().to), 0);
       }

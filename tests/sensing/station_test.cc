@@ -33,20 +33,20 @@ v1::Coverage CoverageAt(const SensorField& field, int agent) {
   return answer.interpretation().coverage();
 }
 
-// The letters that the agents send from now on, as long as `letters` lives.
-void Record(SensorField& field, std::vector<v1::ShareVectorsRequest>& letters) {
+// The messages that the agents send from now on, as long as `messages` lives.
+void Record(SensorField& field, std::vector<v1::ShareVectorsRequest>& messages) {
   field.network = [&](const std::string&, const Call& call, const auto& deliver) {
-    if (const auto* letter = dynamic_cast<const v1::ShareVectorsRequest*>(call.request)) {
-      letters.push_back(*letter);
+    if (const auto* message = dynamic_cast<const v1::ShareVectorsRequest*>(call.request)) {
+      messages.push_back(*message);
     }
     return deliver();
   };
 }
 
-int VectorsWithNumbers(const std::vector<v1::ShareVectorsRequest>& letters) {
+int VectorsWithNumbers(const std::vector<v1::ShareVectorsRequest>& messages) {
   int count = 0;
-  for (const v1::ShareVectorsRequest& letter : letters) {
-    for (const v1::EventsVector& vector : letter.vectors()) count += vector.repeat() ? 0 : 1;
+  for (const v1::ShareVectorsRequest& message : messages) {
+    for (const v1::EventsVector& vector : message.vectors()) count += vector.repeat() ? 0 : 1;
   }
   return count;
 }
@@ -55,13 +55,13 @@ TEST(Station, OnATreeAReadingCrossesEachLinkOnceInOneCumulativeVector) {
   SensorField field(Detectors(5, {{0, 1}, {1, 2}, {1, 3}, {3, 4}}));
   ASSERT_OK(field.Compile());
   ASSERT_TRUE(field.Pump());
-  std::vector<v1::ShareVectorsRequest> letters;
-  Record(field, letters);
+  std::vector<v1::ShareVectorsRequest> messages;
+  Record(field, messages);
   field.Read(0, 1, 1);
   ASSERT_TRUE(field.Pump());
-  ASSERT_EQ(letters.size(), 4);
-  for (const v1::ShareVectorsRequest& letter : letters) EXPECT_EQ(letter.vectors_size(), 1);
-  EXPECT_EQ(letters.back().vectors(0).dataset().agents_size(), 4);
+  ASSERT_EQ(messages.size(), 4);
+  for (const v1::ShareVectorsRequest& message : messages) EXPECT_EQ(message.vectors_size(), 1);
+  EXPECT_EQ(messages.back().vectors(0).dataset().agents_size(), 4);
 }
 
 TEST(Station, OnLoopsAReadingsNumbersReachEachAgentOnce) {
@@ -72,13 +72,13 @@ TEST(Station, OnLoopsAReadingsNumbersReachEachAgentOnce) {
   SensorField field(Detectors(6, links));
   ASSERT_OK(field.Compile());
   ASSERT_TRUE(field.Pump());
-  std::vector<v1::ShareVectorsRequest> letters;
-  Record(field, letters);
+  std::vector<v1::ShareVectorsRequest> messages;
+  Record(field, messages);
   field.Read(2, 1, 1);
   for (const int to : {0, 1, 3, 4, 5}) field.Send(2, to);
   for (int agent = 0; agent < 6; ++agent) EXPECT_TRUE(CoverageAt(field, agent).exact());
   ASSERT_TRUE(field.Pump());
-  EXPECT_EQ(VectorsWithNumbers(letters), 5);
+  EXPECT_EQ(VectorsWithNumbers(messages), 5);
 }
 
 TEST(Station, HundredsOfReadingsThatCancelDoNotUnderflow) {
@@ -124,19 +124,19 @@ TEST(Station, ABudgetSpacesMessagesOutAndLosesNothing) {
     vendors.system.sensing->send = policy;
     SensorField field(vendors);
     ASSERT_OK(field.Compile());
-    std::vector<v1::ShareVectorsRequest> letters;
-    Record(field, letters);
+    std::vector<v1::ShareVectorsRequest> messages;
+    Record(field, messages);
     const absl::Time start = field.now();
     field.Send(0, 1);
     field.Read(0, 1, 1);
     const absl::Time next = field.Send(0, 1);
-    ASSERT_EQ(letters.size(), 1);
+    ASSERT_EQ(messages.size(), 1);
     EXPECT_NEAR(absl::ToDoubleSeconds(next - start),
-                policy.bytes_per_second > 0 ? letters[0].ByteSizeLong() / 30.0 : 2, 1e-6);
+                policy.bytes_per_second > 0 ? messages[0].ByteSizeLong() / 30.0 : 2, 1e-6);
     field.Read(0, 2, 0);
     field.Wait(next - field.now());
     field.Send(0, 1);
-    EXPECT_EQ(letters.size(), 2);
+    EXPECT_EQ(messages.size(), 2);
     EXPECT_TRUE(field.Unchanged(0, field.Check(1, Value(field.Query(1))).at(0)));
   }
 }
@@ -211,14 +211,14 @@ TEST(Station, APriorThatCouldNotBeComparedAtCompilationIsRefusedLater) {
 TEST(Station, ALetterWithTooHighAnEpochIsGotOver) {
   SensorField field(Detectors(2, {{0, 1}}));
   ASSERT_OK(field.Compile());
-  std::vector<v1::ShareVectorsRequest> letters;
-  Record(field, letters);
+  std::vector<v1::ShareVectorsRequest> messages;
+  Record(field, messages);
   field.Read(0, 1, 0);
   field.Send(0, 1);
-  ASSERT_EQ(letters.size(), 1);
-  letters[0].set_epoch(~uint64_t{0});
+  ASSERT_EQ(messages.size(), 1);
+  messages[0].set_epoch(~uint64_t{0});
   v1::ShareVectorsResponse response;
-  ASSERT_OK(field.CallAs("a0", 1, letters[0], &response));
+  ASSERT_OK(field.CallAs("a0", 1, messages[0], &response));
   ASSERT_TRUE(field.Pump());
 
   field.Read(0, 1, 1);
@@ -256,8 +256,8 @@ TEST(Station, AMalformedLetterChangesNothing) {
   SensorField field(Detectors(3, {{0, 1}, {1, 2}}));
   ASSERT_OK(field.Compile());
   field.Read(0, 1, 1);
-  std::vector<v1::ShareVectorsRequest> letters;
-  Record(field, letters);
+  std::vector<v1::ShareVectorsRequest> messages;
+  Record(field, messages);
   field.Send(0, 1);
   using Fault = void (*)(v1::ShareVectorsRequest&);
   for (const Fault fault : std::initializer_list<Fault>{
@@ -271,13 +271,13 @@ TEST(Station, AMalformedLetterChangesNothing) {
            [](auto& l) { l.mutable_vectors(0)->mutable_dataset()->clear_epochs(); },
            [](auto& l) { *l.add_vectors() = l.vectors(0); }, [](auto& l) { l.add_without(3); },
            [](auto& l) { l.set_field(l.field() + 1); }}) {
-    v1::ShareVectorsRequest letter = letters.at(0);
-    letter.set_sequence(99);
-    letter.mutable_vectors(0)->mutable_dataset()->set_revisions(0, 99);
-    letter.mutable_vectors(0)->set_log_likelihoods(1, -5);
-    fault(letter);
+    v1::ShareVectorsRequest message = messages.at(0);
+    message.set_sequence(99);
+    message.mutable_vectors(0)->mutable_dataset()->set_revisions(0, 99);
+    message.mutable_vectors(0)->set_log_likelihoods(1, -5);
+    fault(message);
     v1::ShareVectorsResponse response;
-    EXPECT_FALSE(field.CallAs("a0", 1, letter, &response).ok());
+    EXPECT_FALSE(field.CallAs("a0", 1, message, &response).ok());
     EXPECT_THAT(CoverageAt(field, 1).missing(), ElementsAre("a2"));
   }
 }

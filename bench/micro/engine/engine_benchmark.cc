@@ -20,6 +20,7 @@
 #include "common/engine/engine.h"
 #include "common/engine/kernels.h"
 #include "common/engine/memory_budget.h"
+#include "common/engine/model_problem.h"
 #include "common/graph/triangulation.h"
 #include "common/model/case_reader.h"
 #include "common/model/moral_graph.h"
@@ -70,23 +71,16 @@ BENCHMARK(Kernel)
     ->ArgNames({"lanes", "states", "weighted"})
     ->ArgsProduct({{1, 16}, {4, 16, 128}, {0, 1}});
 
-Problem ProblemOf(const Model& model) {
-  Problem problem;
-  for (const Variable& variable : model.variables) {
-    problem.factors.push_back({variable.parents, variable.table});
-    problem.factors.back().scope.push_back(static_cast<VariableId>(problem.state_counts.size()));
-    problem.state_counts.push_back(static_cast<int>(variable.states.size()));
-  }
+JunctionTree JunctionTreeOf(const Model& model) {
   Graph graph = MoralGraph(model);
-  graph.AddEdges(Triangulate(graph, {.state_counts = problem.state_counts}));
-  problem.junction_tree = BuildJunctionTree(graph);
-  return problem;
+  graph.AddEdges(Triangulate(graph, {.state_counts = StateCounts(model)}));
+  return BuildJunctionTree(graph);
 }
 
 struct Network {
   explicit Network(const fs::path& file)
       : model(Checked(ReadModel(file))),
-        problem(ProblemOf(model)),
+        problem(ProblemOf(model, JunctionTreeOf(model))),
         cases(
             Checked(Checked(CaseReader::Open(file.parent_path() / "timing.csv", Vocabulary(model)))
                         ->Read(kBatch))),
