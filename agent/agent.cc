@@ -41,6 +41,8 @@ absl::Time Agent::Send(std::string_view neighbour, absl::Time deadline) {
   return state_->in_use()->Send(neighbour, deadline);
 }
 
+const Model& Agent::model() const { return state_->model(); }
+
 v1::GetStatusResponse Agent::Status() const { return state_->Status(); }
 
 absl::Status Agent::Maintain(absl::Time deadline) {

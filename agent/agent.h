@@ -39,6 +39,7 @@ class Agent {
   // that a slow neighbour delays no other.
   absl::Time Send(std::string_view neighbour, absl::Time deadline);
 
+  const Model& model() const;
   // What the coordinator would be told.
   v1::GetStatusResponse Status() const;
 
