@@ -21,7 +21,7 @@ class BuiltSubnet : public BuiltCompilation {
     return subnet_->CompileEngine(stop);
   }
 
-  std::shared_ptr<Inference> Start(const InferenceInputs& inputs) const override {
+  std::shared_ptr<InferenceMode> Start(const InferenceInputs& inputs) const override {
     if (subnet_->model().kind == Model::Kind::kBareGraph) {
       return std::make_shared<TriangulatedGraph>(subnet_);
     }
@@ -30,11 +30,11 @@ class BuiltSubnet : public BuiltCompilation {
 
  private:
   // A bare graph answers nothing, but its trees can be described.
-  class TriangulatedGraph : public Inference {
+  class TriangulatedGraph : public InferenceMode {
    public:
     explicit TriangulatedGraph(std::shared_ptr<const Subnet> subnet)
-        : Inference(subnet->neighbourhood().name(),
-                    NoProbabilities(subnet->neighbourhood().name())),
+        : InferenceMode(subnet->neighbourhood().name(),
+                        NoProbabilities(subnet->neighbourhood().name())),
           subnet_(std::move(subnet)) {}
 
     void Describe(const v1::DescribeRequest& request,

@@ -31,7 +31,8 @@ Communication CommunicationFor(BeliefState& beliefs, const CallContext& context,
 }  // namespace
 
 ExactInference::ExactInference(std::shared_ptr<const Subnet> subnet, const InferenceInputs& inputs)
-    : Inference(subnet->neighbourhood().name(), WrongCompilation(subnet->neighbourhood().name())),
+    : InferenceMode(subnet->neighbourhood().name(),
+                    WrongCompilation(subnet->neighbourhood().name())),
       subnet_(std::move(subnet)),
       vocabulary_(*inputs.vocabulary),
       live_(std::make_shared<Scope>(subnet_, inputs.evidence)),

@@ -7,11 +7,11 @@
 #include "agent/inference/batches.h"
 #include "agent/inference/belief_state.h"
 #include "agent/inference/explanation.h"
-#include "agent/inference/inference.h"
+#include "agent/inference/inference_mode.h"
 
 namespace sepset {
 
-class ExactInference : public Inference {
+class ExactInference : public InferenceMode {
  public:
   ExactInference(std::shared_ptr<const Subnet> subnet, const InferenceInputs& inputs);
 

@@ -8,7 +8,7 @@
 #include <variant>
 
 #include "agent/compile/structure.h"
-#include "agent/inference/inference.h"
+#include "agent/inference/inference_mode.h"
 
 namespace sepset {
 
@@ -20,7 +20,7 @@ class BuiltCompilation {
   virtual const Structure& structure() const = 0;
   // Must succeed before Start. Only the owner may see why it fails.
   virtual absl::Status CompileEngine(const std::stop_token& stop) = 0;
-  virtual std::shared_ptr<Inference> Start(const InferenceInputs& inputs) const = 0;
+  virtual std::shared_ptr<InferenceMode> Start(const InferenceInputs& inputs) const = 0;
 };
 
 template <typename Request, typename Response>

@@ -88,10 +88,10 @@ absl::Status DescribeConflict(const Field& field, const Station::Snapshot& snaps
 }  // namespace
 
 Interpreter::Interpreter(std::shared_ptr<Field> field, const InferenceInputs& inputs)
-    : Inference(field->neighbourhood().name(),
-                FailedPrecondition(
-                    "{} is compiled for sensor interpretation, and this needs the exact mode",
-                    field->neighbourhood().name())),
+    : InferenceMode(field->neighbourhood().name(),
+                    FailedPrecondition(
+                        "{} is compiled for sensor interpretation, and this needs the exact mode",
+                        field->neighbourhood().name())),
       field_(std::move(field)),
       vocabulary_(*inputs.vocabulary),
       live_(std::make_shared<Station>(field_, inputs.evidence)),

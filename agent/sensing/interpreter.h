@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "agent/inference/batches.h"
-#include "agent/inference/inference.h"
+#include "agent/inference/inference_mode.h"
 #include "agent/sensing/station.h"
 #include "common/base/mutex.h"
 
 namespace sepset {
 
-class Interpreter : public Inference {
+class Interpreter : public InferenceMode {
  public:
   Interpreter(std::shared_ptr<Field> field, const InferenceInputs& inputs);
 

@@ -22,7 +22,7 @@ class BuiltField : public BuiltCompilation {
     return absl::OkStatus();
   }
 
-  std::shared_ptr<Inference> Start(const InferenceInputs& inputs) const override {
+  std::shared_ptr<InferenceMode> Start(const InferenceInputs& inputs) const override {
     return std::make_shared<Interpreter>(field_, inputs);
   }
 

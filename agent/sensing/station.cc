@@ -406,11 +406,11 @@ void Station::Restore(std::span<const v1::StoredBelief> stored) {
     // Of epoch 0, so that any real message replaces it.
     VectorMessage message{.stamp = {0, 1}, .without = nobody, .apart = nobody};
     const absl::Time heard_at = ReadHeardAt(*options().clock, record);
-    for (v1::EventsVector message : record.vectors()) {
-      CompleteStoredDataset(FromTimestamp(record.heard_at()), message.mutable_dataset());
+    for (v1::EventsVector saved : record.vectors()) {
+      CompleteStoredDataset(FromTimestamp(record.heard_at()), saved.mutable_dataset());
       // A damaged vector is skipped, and answers then say that its data is missing.
       absl::StatusOr<VectorMessage::Vector> vector =
-          ReadVector(*field_, link, entries_, heard_at, message);
+          ReadVector(*field_, link, entries_, heard_at, saved);
       if (vector.ok()) message.vectors.push_back(*std::move(vector));
     }
     sepsets_.Receive(link, message);

@@ -1,6 +1,6 @@
 // An agent's ends of its links, which decide whose data it uses and what it sends (section 3 of
-// Carver's "Efficient Approximate Inference in Distributed Bayesian Networks for MAS-based Sensor
-// Interpretation"). No numbers are read here, only dataset vectors.
+// Carver's "Efficient Approximate InferenceMode in Distributed Bayesian Networks for MAS-based
+// Sensor Interpretation"). No numbers are read here, only dataset vectors.
 //
 // The agent uses a cover: vectors with disjoint datasets, chosen from all that it holds. So nothing
 // counts twice, whatever arrives. Over each link it sends the product of as much of the cover as

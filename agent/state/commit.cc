@@ -197,7 +197,7 @@ void AgentState::FollowNeighbour(uint64_t id) {
 void AgentState::PutToUse(const BuiltCompilation& built, InferenceInputs inputs) {
   inputs.evidence = [this] { return evidence_.Snapshot(); };
   inputs.vocabulary = &vocabulary_;
-  std::shared_ptr<Inference> inference = built.Start(inputs);
+  std::shared_ptr<InferenceMode> inference = built.Start(inputs);
   const MutexLock lock(mutex_);
   in_use_.swap(inference);  // The old one is freed after the lock is released.
   id_in_use_ = built.structure().neighbourhood->compilation();

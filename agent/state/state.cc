@@ -8,8 +8,8 @@
 namespace sepset {
 namespace {
 
-std::shared_ptr<Inference> Uncompiled(const std::string& agent, const Model& model) {
-  return std::make_shared<Inference>(
+std::shared_ptr<InferenceMode> Uncompiled(const std::string& agent, const Model& model) {
+  return std::make_shared<InferenceMode>(
       agent, model.kind == Model::Kind::kBareGraph
                  ? NoProbabilities(agent)
                  : FailedPrecondition(
@@ -36,7 +36,7 @@ void AgentState::NotifyChange() const {
   for (const auto& [neighbour, shared] : options_.policy.shared) options_.on_due(neighbour);
 }
 
-std::shared_ptr<Inference> AgentState::in_use() const {
+std::shared_ptr<InferenceMode> AgentState::in_use() const {
   const MutexLock lock(mutex_);
   return in_use_;
 }
@@ -55,7 +55,7 @@ absl::StatusOr<std::shared_ptr<PendingCompilation>> AgentState::pending(uint64_t
 v1::GetStatusResponse AgentState::Status() const {
   v1::GetStatusResponse status;
   status.set_agent(options_.name);
-  std::shared_ptr<Inference> in_use;
+  std::shared_ptr<InferenceMode> in_use;
   {
     const MutexLock lock(mutex_);
     status.set_compilation(id_in_use_);
@@ -78,7 +78,7 @@ void AgentState::Describe(const v1::DescribeRequest& request,
     *response->add_evidence() = std::move(observation);
   }
   for (const std::string& name : evidence_.Ignored()) response->add_ignored_evidence(name);
-  std::shared_ptr<Inference> in_use;
+  std::shared_ptr<InferenceMode> in_use;
   std::shared_ptr<PendingCompilation> later;
   {
     const MutexLock lock(mutex_);

@@ -9,7 +9,7 @@
 #include "agent/base/options.h"
 #include "agent/base/store.h"
 #include "agent/inference/evidence_store.h"
-#include "agent/inference/inference.h"
+#include "agent/inference/inference_mode.h"
 #include "agent/inference/pending_compilation.h"
 #include "common/base/mutex.h"
 
@@ -28,7 +28,7 @@ class AgentState {
   void NotifyChange() const;
 
   // Never null: without a compilation, it refuses every call.
-  std::shared_ptr<Inference> in_use() const;
+  std::shared_ptr<InferenceMode> in_use() const;
   // Fails unless `id` is the compilation that was configured last.
   absl::StatusOr<std::shared_ptr<PendingCompilation>> pending(uint64_t id) const;
 
@@ -103,7 +103,7 @@ class AgentState {
 
   mutable Mutex mutex_;
   uint64_t id_in_use_ ABSL_GUARDED_BY(mutex_) = 0;
-  std::shared_ptr<Inference> in_use_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<InferenceMode> in_use_ ABSL_GUARDED_BY(mutex_);
   uint64_t latest_id_ ABSL_GUARDED_BY(mutex_) = 0;
   // That of `latest_id_`. Null after a restart, or if it has been dropped to free its memory.
   std::shared_ptr<PendingCompilation> pending_ ABSL_GUARDED_BY(mutex_);

@@ -47,7 +47,7 @@ class Storm {
     const int agent = random_() % field_.size();
     const unsigned roll = random_() % 100;
     if (roll < 12) {
-      const std::vector<Variable>& variables = field_.model(agent).variables;
+      const std::vector<Variable>& variables = field_.model_of(agent).variables;
       const VariableId sensor = field_.events() + random_() % (variables.size() - field_.events());
       field_.Read(agent, sensor, static_cast<int>(random_() % 3) - 1);
     } else if (roll < 14 && !sending_.contains(agent)) {
@@ -237,7 +237,7 @@ TEST(SensingProperty, TheCoordinatorWaitsForAllDataAndBatchesExplainIt) {
     const int index = seed % 11;
     for (int empty = 0; empty < index; ++empty) cases.EndCase();
     for (int agent = 0; agent < agents; ++agent) {
-      const VariableId sensor = field.model(agent).variables.size() - 1;
+      const VariableId sensor = field.model_of(agent).variables.size() - 1;
       const int state = random() % 2;
       field.Read(agent, sensor, state);
       cases.findings.push_back(Value(
@@ -259,7 +259,7 @@ TEST(SensingProperty, TheCoordinatorWaitsForAllDataAndBatchesExplainIt) {
     const Enumeration best = field.Referee(0, field.AllData(), Semiring::kMax);
     EXPECT_NEAR(answers.mpe_log_probability()[index], best.LogMax(), 1e-9);
     const auto explanation =
-        answers.mpe().subspan(index * all.size(), field.model(0).variables.size());
+        answers.mpe().subspan(index * all.size(), field.model_of(0).variables.size());
     EXPECT_NEAR(best.LogAt(explanation), best.LogMax(), 1e-9);
   }
 }

@@ -30,7 +30,7 @@ class SensorField : public Simulation {
   // Every other agent is given its model with the states in reverse.
   explicit SensorField(const Vendors& vendors);
 
-  const Model& model(int agent) const { return models_[agent]; }
+  const Model& model_of(int agent) const { return models_[agent]; }
   int events() const { return system().sensing->events.size(); }
   static int Index(const std::string& name) { return std::stoi(name.substr(1)); }
   // Each link, in both directions.

@@ -237,7 +237,7 @@ TEST(Station, TooManyJointStatesAreRefusedBeforeAnyTableIsMade) {
 
 TEST(Station, TheVendorMustListTheEventsAndOnlyItLearnsOfSizes) {
   SensorField field(Detectors(2, {{0, 1}}));
-  field.Start(1, field.model(1), [](AgentOptions& options) { options.policy.events.clear(); });
+  field.Start(1, field.model_of(1), [](AgentOptions& options) { options.policy.events.clear(); });
   EXPECT_EQ(Error(field.Compile()),
             "sensor interpretation needs e0 among the `events` in a1's config");
 
@@ -246,7 +246,7 @@ TEST(Station, TheVendorMustListTheEventsAndOnlyItLearnsOfSizes) {
   request.set_agent("a1");
   request.mutable_sensing()->add_events("e0");
   request.mutable_sensing()->set_agents("a1");
-  field.Start(1, field.model(1), [](AgentOptions& options) { options.memory_limit_bytes = 1; });
+  field.Start(1, field.model_of(1), [](AgentOptions& options) { options.memory_limit_bytes = 1; });
   EXPECT_THAT(Error(field.CallOne<v1::ConfigureResponse>(field.control(), 1, request)),
               AllOf(HasSubstr("only its owner"), Not(HasSubstr("MB"))));
   EXPECT_THAT(Value(DescribeAgents(field))[1].private_failure(), HasSubstr("MB"));

@@ -22,7 +22,7 @@ inline absl::Status NoProbabilities(std::string_view agent) {
   return FailedPrecondition("{} holds a bare graph, which has no probabilities", agent);
 }
 
-// What an Inference starts from.
+// What an InferenceMode starts from.
 struct InferenceInputs {
   EvidenceSource evidence;
   const Vocabulary* vocabulary = nullptr;  // Must outlive the inference.
@@ -34,12 +34,12 @@ struct InferenceInputs {
 
 // A call that a mode does not override is refused. The base class by itself therefore stands for an
 // agent that can answer nothing, because it is not compiled or holds a bare graph. Thread-safe.
-class Inference {
+class InferenceMode {
  public:
   // `refusal` says why the calls that are not overridden fail.
-  Inference(std::string agent, absl::Status refusal)
+  InferenceMode(std::string agent, absl::Status refusal)
       : agent_(std::move(agent)), refusal_(std::move(refusal)) {}
-  virtual ~Inference() = default;
+  virtual ~InferenceMode() = default;
 
   // The owner's calls. Their errors may name private variables.
   virtual absl::Status Query(const CallContext&, const v1::QueryRequest&, v1::QueryResponse*) {
