@@ -97,7 +97,9 @@ absl::Status Compilation::Enter(Step step) {
       break;
     case Step::kTriangulation:
       // Left until now so that every agent has listed its variables on the cycle.
-      if (!cyclic_variables_.empty()) return InvalidArgument("the subnets form a directed cycle");
+      if (const MutexLock lock(report_mutex_); !cyclic_variables_.empty()) {
+        return InvalidArgument("the subnets form a directed cycle");
+      }
       triangulation_.emplace(links, moral_links_->step().graph());
       break;
   }

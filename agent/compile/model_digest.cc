@@ -43,6 +43,7 @@ void AddGraph(const Model& model, Sha256& digest) {
   for (size_t i = 0; i < by_name.size(); ++i) rank[by_name[i]] = static_cast<Node>(i);
 
   std::vector<Edge> edges;
+  edges.reserve(model.edges.size());
   for (const auto& [a, b] : model.edges) {
     edges.push_back({std::min(rank[a], rank[b]), std::max(rank[a], rank[b])});
   }
