@@ -1,6 +1,8 @@
 #include "library/batcher.h"
 
 #include <absl/algorithm/container.h>
+#include <absl/cleanup/cleanup.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
@@ -30,6 +32,13 @@ void AddFinding(const Catalogue& catalogue, Finding finding,
   for (const Catalogue::Copy* copy : catalogue.copies(finding.variable)) {
     if (const int state = SameState(*copy, home, finding.state); state >= 0) add(*copy, state);
   }
+}
+
+// Filling a large table otherwise takes a page fault for every 4 KiB. It is only advice.
+void AskForHugePages(void* memory, size_t bytes) {
+  constexpr size_t kHugePage = 2 << 20;
+  if (bytes < 8 * kHugePage || std::align(kHugePage, kHugePage, memory, bytes) == nullptr) return;
+  madvise(memory, bytes - bytes % kHugePage, MADV_HUGEPAGE);
 }
 
 void MarkImpossible(size_t row, Results::Data& data) {
@@ -79,6 +88,7 @@ std::shared_ptr<Results::Data> Batcher::NewResults(size_t cases) const {
   data->reported = reported_;
   data->cases = cases;
   data->marginals = std::make_unique_for_overwrite<double[]>(cases * reported_->states());
+  AskForHugePages(data->marginals.get(), cases * reported_->states() * sizeof(double));
   data->log_evidence.resize(cases);
   if (mpe_) {
     data->mpe.resize(cases * reported_->variables.size());
@@ -122,12 +132,13 @@ absl::StatusOr<Batcher::Responses> Batcher::Exchange(const Cases& cases) const {
   const Fleet& fleet = system_.fleet();
   StoppableTransport owner(*fleet.owner(), stop_);
   v1::TakeAnswersRequest take;
-  take.set_batch(system_.NewBatchNumber());
+  take.set_batch(system_.BeginBatch());
+  const absl::Cleanup end = [this] { system_.EndBatch(); };
   absl::Status status =
       fleet.CallEach<v1::LoadCasesResponse>(owner, ByAgent(Requests(cases, take.batch()))).status();
   // A lone agent has nobody to hear from, but finds its explanation in a communication too.
   if (status.ok() && (fleet.size() > 1 || mpe_ || fleet.system().sensing)) {
-    status = CommunicateBatch(fleet, system_.tree(), take.batch(), mpe_);
+    status = CommunicateBatch(fleet, system_.tree(), take.batch(), mpe_, stop_);
   }
   // Taking the answers makes the agents forget the batch, so it is done after a stop as well.
   if (!status.ok() && !stop_.stop_requested()) return status;
@@ -222,6 +233,7 @@ absl::StatusOr<Results> Batcher::Answer(const Cases& cases) const {
 }
 
 absl::StatusOr<Results> Batcher::AnswerAll(size_t cases, const MakeCases& make) const {
+  SEPSET_RETURN_IF_ERROR(CheckFitsInMemory(cases, sizeof(double) * (reported_->states() + 1)));
   std::shared_ptr<Results::Data> data = NewResults(cases);
   const BatchSizing sizing = system_.SizingFor(cases);
   const size_t size = sizing.batch_cases;

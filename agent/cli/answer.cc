@@ -12,24 +12,23 @@ namespace sepset {
 namespace {
 
 template <typename Response>
-Remarks RemarksOnAny(const Response& response) {
-  Remarks remarks{.json = R"(, "stale": )" + StaleJson(response.stale())};
+Remarks RemarksOnStaleness(const Response& response) {
+  Remarks remarks;
+  Json json = {{"stale", StaleJson(response.stale())}};
   if (response.has_communicated_at()) {
-    remarks.json += R"(, "communicated_at": )" + JsonTime(response.communicated_at());
+    json["communicated_at"] = JsonTime(response.communicated_at());
     remarks.text += fmt::format("The other agents' evidence is included as of {}.\n",
                                 LocalTime(response.communicated_at()));
   }
   remarks.text += StaleText(response.stale());
-  if (!response.ignored_evidence().empty()) {
-    remarks.json +=
-        R"(, "ignored_evidence": )" + JsonArray(response.ignored_evidence(), JsonString);
-  }
+  if (!response.ignored_evidence().empty()) json["ignored_evidence"] = response.ignored_evidence();
   for (const std::string& name : response.ignored_evidence()) {
     remarks.text += fmt::format(
         "IGNORED: the stored evidence on {} does not fit this model; observe it again or retract "
         "it.\n",
         Printable(name));
   }
+  remarks.json = JsonMembers(json);
   return remarks;
 }
 
@@ -45,8 +44,8 @@ Remarks RemarksOn(const v1::Interpretation& interpretation) {
   return {.json = best.json + coverage.json, .text = best.text + coverage.text};
 }
 
-Remarks RemarksOn(const v1::QueryResponse& response) { return RemarksOnAny(response); }
-Remarks RemarksOn(const v1::RankTestsResponse& response) { return RemarksOnAny(response); }
+Remarks RemarksOn(const v1::QueryResponse& response) { return RemarksOnStaleness(response); }
+Remarks RemarksOn(const v1::RankTestsResponse& response) { return RemarksOnStaleness(response); }
 
 std::vector<Option> QueryFlags::QueryOptions() {
   return ClientOptions({{"VAR", &variables, "The variables (default: all)"},
