@@ -26,7 +26,7 @@ bool HasHiddenTable(const Neighbourhood& neighbourhood, VariableId id);
 // Fails if `owners:` sets aside a real table of this agent's without its vendor's consent.
 absl::Status CheckOwnerOverrides(const Neighbourhood& neighbourhood);
 
-// A step of Gossip. Every holder of a variable ends with the same claims, and so the same verdict.
+// A step of Gossip. Every holder of a variable ends with the same claims, and so the same owner.
 class TableClaims {
  public:
   using Request = v1::ShareClaimsRequest;
@@ -43,8 +43,8 @@ class TableClaims {
 
   TableClaims(const Neighbourhood& neighbourhood, const DSepsetCheck& parents);
 
-  v1::Claims MakeMessages(int link) const;
-  absl::Status Hear(int link, const v1::Claims& theirs);
+  v1::Claims MakeMessage(int link) const;
+  absl::Status Receive(int link, const v1::Claims& theirs);
 
   // Null for a variable that `owners:` settles.
   const Claim* Find(VariableId variable) const;

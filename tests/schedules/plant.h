@@ -23,7 +23,8 @@ class Plant {
     FakeClock clock;
     std::unique_ptr<Store> disk = std::make_unique<MemoryStore>();
     bool disk_full = false;
-    Model model;  // This and the next two take effect at the next start.
+    Model model;  // This and the rest take effect at the next start.
+    double memory_limit_bytes = 1e9;
     Policy policy;
     bool live = false;
   };
@@ -34,6 +35,7 @@ class Plant {
     int to = 0;
     uint64_t id = 0;
     std::shared_ptr<const Message> request;
+    std::stop_token stop;
   };
   // Stands in for each call of an agent or the coordinator; `deliver` makes the real one.
   using Network =
@@ -72,9 +74,11 @@ class Plant {
   absl::Status Deliver(const Envelope& envelope, Message* response);
 
   template <typename Response>
-  absl::StatusOr<Response> CallAs(Caller::Role role, int agent, const Message& request) {
+  absl::StatusOr<Response> CallAs(Caller::Role role, int agent, const Message& request,
+                                  std::stop_token stop = {}) {
     Response response;
-    SEPSET_RETURN_IF_ERROR(Dispatch({{role}}, agent, request, &response));
+    SEPSET_RETURN_IF_ERROR(
+        Dispatch({.caller = {role}, .stop = std::move(stop)}, agent, request, &response));
     return response;
   }
   absl::Status Observe(int agent, const std::string& variable, const std::string& state);
@@ -83,6 +87,8 @@ class Plant {
   v1::GetStatusResponse Status(int agent);
 
   Network network;
+  // Given to every call of the coordinator.
+  std::stop_token coordinator_stop;
 
  private:
   struct Process;
