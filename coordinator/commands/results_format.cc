@@ -149,8 +149,7 @@ void ResultsFormat::AppendCases(const Results& results, size_t first, size_t end
       continue;
     }
     const std::string error = MessageOf(ImpossibleEvidenceError());
-    out +=
-        kind_ == Kind::kJson ? JsonLine({{"error", error}}) : error + '\n';
+    out += kind_ == Kind::kJson ? JsonLine({{"error", error}}) : error + '\n';
   }
 }
 

@@ -98,8 +98,8 @@ absl::Status CommunicateBatch(const Fleet& fleet, const RootedTree& tree, uint64
   v1::CommunicateRequest request;
   request.set_batch(batch);
   request.set_explain(explain);
-  SEPSET_ASSIGN_OR_RETURN(const auto response, fleet.CallOne<v1::CommunicateResponse>(
-                                                   control, tree.root(), request));
+  SEPSET_ASSIGN_OR_RETURN(const auto response,
+                          fleet.CallOne<v1::CommunicateResponse>(control, tree.root(), request));
   if (response.unreachable().empty()) return absl::OkStatus();
   return Unavailable("{} took no part in the communication",
                      absl::StrJoin(response.unreachable(), ", "));

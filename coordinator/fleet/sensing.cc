@@ -112,8 +112,9 @@ absl::Status AddSensing(const Topology& system, std::vector<v1::ConfigureRequest
 
 // A message may make work for an agent that has already answered in its round. So all is quiet only
 // when a whole round has passed in which no agent's count of messages rose.
-absl::StatusOr<EvidenceTrouble> Settle(const Fleet& fleet, const RootedTree& tree, uint64_t batch) {
-  SkipUnreachable control(fleet.control());
+absl::StatusOr<EvidenceTrouble> Settle(const Fleet& fleet, Transport& transport,
+                                       const RootedTree& tree, uint64_t batch) {
+  SkipUnreachable control(transport);
   v1::CommunicateRequest request;
   request.set_batch(batch);
   std::vector<absl::Status> failures;

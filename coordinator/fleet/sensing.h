@@ -17,7 +17,8 @@ absl::Status AddSensing(const Topology& system, std::vector<v1::ConfigureRequest
 
 // Has every agent send what is pending, until nothing is. For the live readings, batch 0, it also
 // stops once all that was known at the start has had time to spread.
-absl::StatusOr<EvidenceTrouble> Settle(const Fleet& fleet, const RootedTree& tree, uint64_t batch);
+absl::StatusOr<EvidenceTrouble> Settle(const Fleet& fleet, Transport& transport,
+                                       const RootedTree& tree, uint64_t batch);
 
 // Stands in for a transport, and does not wait again for an agent that it has failed to reach.
 class SkipUnreachable : public Transport {
