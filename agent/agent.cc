@@ -35,7 +35,9 @@ void Agent::AddRoutes(Router& router) {
   AddFeed(*state_, router);
 }
 
-absl::Status Agent::Publish(absl::Time deadline) { return state_->in_use()->Publish(deadline); }
+absl::Status Agent::PushAndSave(absl::Time deadline) {
+  return state_->in_use()->PushAndSave(deadline);
+}
 
 absl::Time Agent::Send(std::string_view neighbour, absl::Time deadline) {
   return state_->in_use()->Send(neighbour, deadline);
@@ -48,7 +50,7 @@ v1::GetStatusResponse Agent::Status() const { return state_->Status(); }
 absl::Status Agent::Maintain(absl::Time deadline) {
   absl::Status status = state_->SaveCommit();
   status.Update(state_->in_use()->Maintain(deadline));
-  status.Update(Publish(deadline));
+  status.Update(PushAndSave(deadline));
   return status;
 }
 

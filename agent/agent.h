@@ -29,7 +29,7 @@ class Agent {
 
   // The work that `on_change` calls for: passing on changed beliefs, and storing those heard. Waits
   // for no neighbour that is known to be out of reach.
-  absl::Status Publish(absl::Time deadline);
+  absl::Status PushAndSave(absl::Time deadline);
   // To be called now and then: rejoins the neighbours that were out of reach, and then publishes.
   // What fails is tried again by the next call.
   absl::Status Maintain(absl::Time deadline);

@@ -9,15 +9,16 @@
 
 namespace sepset {
 
-AcyclicityCheck::AcyclicityCheck(const Neighbourhood& neighbourhood, std::vector<bool> table_counts)
+AcyclicityCheck::AcyclicityCheck(const Neighbourhood& neighbourhood,
+                                 std::vector<bool> uses_own_table)
     : neighbourhood_(neighbourhood),
-      table_counts_(std::move(table_counts)),
-      nodes_(table_counts_.size()),
+      uses_own_table_(std::move(uses_own_table)),
+      nodes_(uses_own_table_.size()),
       links_(neighbourhood.size()),
       changed_links_(neighbourhood.LinksBut(kNoLink)) {
   for (VariableId child = 0; child < nodes_.size(); ++child) {
     nodes_[child].links_with_children = static_cast<int>(neighbourhood.links_of(child).size());
-    if (!table_counts_[child]) continue;
+    if (!uses_own_table_[child]) continue;
     for (const VariableId parent : neighbourhood.model().variables[child].parents) {
       nodes_[parent].children.push_back(child);
       ++nodes_[parent].unmarked_children;
@@ -34,7 +35,7 @@ void AcyclicityCheck::MarkFrom(std::vector<VariableId> candidates) {
     const VariableId variable = candidates.back();
     candidates.pop_back();
     Marking& node = nodes_[variable];
-    node.parentless |= table_counts_[variable] && node.unmarked_parents == 0;
+    node.parentless |= uses_own_table_[variable] && node.unmarked_parents == 0;
     NoteProgress(variable);
     const bool childless = node.unmarked_children == 0 && node.links_with_children == 0;
     if (node.marked || !(node.parentless || childless)) continue;
@@ -43,7 +44,7 @@ void AcyclicityCheck::MarkFrom(std::vector<VariableId> candidates) {
     for (const VariableId child : node.children) {
       if (--nodes_[child].unmarked_parents == 0) candidates.push_back(child);
     }
-    if (!table_counts_[variable]) continue;
+    if (!uses_own_table_[variable]) continue;
     for (const VariableId parent : neighbourhood_.model().variables[variable].parents) {
       if (--nodes_[parent].unmarked_children == 0) candidates.push_back(parent);
     }

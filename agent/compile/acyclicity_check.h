@@ -19,7 +19,7 @@ class AcyclicityCheck {
   using Request = v1::ShareMarksRequest;
   using Response = v1::ShareMarksResponse;
 
-  AcyclicityCheck(const Neighbourhood& neighbourhood, std::vector<bool> table_counts);
+  AcyclicityCheck(const Neighbourhood& neighbourhood, std::vector<bool> uses_own_table);
 
   v1::Marks MakeMessage(int link);
   absl::Status Receive(int link, const v1::Marks& theirs);
@@ -55,7 +55,7 @@ class AcyclicityCheck {
   void NoteProgress(VariableId variable);
 
   const Neighbourhood& neighbourhood_;
-  std::vector<bool> table_counts_;
+  std::vector<bool> uses_own_table_;
   std::vector<Marking> nodes_;
   absl::flat_hash_set<std::pair<int, VariableId>> childless_beyond_;
   std::vector<LinkMarks> links_;  // By link.

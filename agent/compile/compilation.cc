@@ -38,7 +38,7 @@ absl::Status CheckConsent(const Neighbourhood& neighbourhood) {
 
 Compilation::Compilation(std::shared_ptr<const Neighbourhood> neighbourhood)
     : neighbourhood_(std::move(neighbourhood)),
-      table_counts_(neighbourhood_->model().variables.size(), true),
+      uses_own_table_(neighbourhood_->model().variables.size(), true),
       interface_(*neighbourhood_) {}
 
 absl::Status Compilation::RunExclusively(const std::stop_token& stop,
@@ -86,14 +86,14 @@ absl::Status Compilation::Enter(Step step) {
       ties_.emplace(links, parents_->step(), claims_->step());
       break;
     case Step::kMarks:
-      marks_.emplace(links, table_counts_);
+      marks_.emplace(links, uses_own_table_);
       break;
     case Step::kMoralLinks:
       if (marks_) {
         const MutexLock lock(report_mutex_);
         cyclic_variables_ = marks_->step().UnmarkedSharedVariables();
       }
-      moral_links_.emplace(links, table_counts_);
+      moral_links_.emplace(links, uses_own_table_);
       break;
     case Step::kTriangulation:
       // Left until now so that every agent has listed its variables on the cycle.
@@ -108,7 +108,7 @@ absl::Status Compilation::Enter(Step step) {
 }
 
 absl::Status Compilation::DecideTables() {
-  SEPSET_ASSIGN_OR_RETURN(table_counts_, claims_->step().Decide());
+  SEPSET_ASSIGN_OR_RETURN(uses_own_table_, claims_->step().Decide());
   auto unlinked = CheckPlaceholders(*neighbourhood_, claims_->step());
   if (unlinked.ok()) {
     unlinked_placeholders_ = *std::move(unlinked);
@@ -161,7 +161,7 @@ absl::StatusOr<Structure> Compilation::Finish(double expected_cases, const std::
     busy_.AssertHeld();
     if (!triangulation_ || !triangulation_->settled()) return OutOfTurn(neighbourhood_->name());
     structure = {.neighbourhood = neighbourhood_,
-                 .table_counts = table_counts_,
+                 .uses_own_table = uses_own_table_,
                  .moral_edges = moral_links_->step().graph().Edges(),
                  .fill_ins = triangulation_->Finish(expected_cases, stop),
                  .parent = triangulation_->parent(),

@@ -100,7 +100,7 @@ class Compilation {
   Mutex busy_;  // Held across calls to neighbours.
   Step step_ ABSL_GUARDED_BY(busy_) = Step::kInterface;
   bool failed_ ABSL_GUARDED_BY(busy_) = false;
-  std::vector<bool> table_counts_ ABSL_GUARDED_BY(busy_);
+  std::vector<bool> uses_own_table_ ABSL_GUARDED_BY(busy_);
   std::vector<VariableId> unlinked_placeholders_ ABSL_GUARDED_BY(busy_);
   Gossip<InterfaceCheck> interface_ ABSL_GUARDED_BY(busy_);
   std::optional<Gossip<DSepsetCheck>> parents_ ABSL_GUARDED_BY(busy_);

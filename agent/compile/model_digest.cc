@@ -67,7 +67,7 @@ std::string StructureDigest(const Structure& structure) {
   AddGraph(model, digest);
   for (const VariableId id : neighbourhood.shared()) {
     const Variable& variable = model.variables[id];
-    const bool placeholder = NamedOwner(neighbourhood, id) == nullptr && IsUniform(variable);
+    const bool placeholder = NamedTableOwner(neighbourhood, id) == nullptr && IsUniform(variable);
     digest.Add(fmt::format("{} {}", variable.states.size(), placeholder));
     for (const int state : StatesByName(variable)) digest.Add(variable.states[state]);
   }

@@ -14,7 +14,7 @@ class Moralization {
   using Request = v1::ShareMoralLinksRequest;
   using Response = v1::ShareMoralLinksResponse;
 
-  Moralization(const Neighbourhood& neighbourhood, const std::vector<bool>& table_counts);
+  Moralization(const Neighbourhood& neighbourhood, const std::vector<bool>& uses_own_table);
 
   v1::Edges MakeMessage(int link) const { return neighbourhood_.link(link).Restrict(graph_); }
   absl::Status Receive(int link, const v1::Edges& theirs);

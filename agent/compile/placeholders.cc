@@ -12,7 +12,7 @@ namespace {
 // For a variable that no link shares, so that its table here is the only one.
 bool IsUnownedPlaceholder(const Neighbourhood& neighbourhood, VariableId variable) {
   const Variable& copy = neighbourhood.model().variables[variable];
-  return NamedOwner(neighbourhood, variable) == nullptr && IsUniform(copy) &&
+  return NamedTableOwner(neighbourhood, variable) == nullptr && IsUniform(copy) &&
          copy.states.size() > 1;
 }
 

@@ -15,7 +15,7 @@ std::vector<VariableId> PossiblyTied(const Neighbourhood& neighbourhood) {
   if (neighbourhood.configuration().has_sensing()) return tied;
   std::erase_if(tied, [&](VariableId id) {
     return IsUniform(neighbourhood.model().variables[id]) || HasHiddenTable(neighbourhood, id) ||
-           NamedOwner(neighbourhood, id) != nullptr;
+           NamedTableOwner(neighbourhood, id) != nullptr;
   });
   return tied;
 }
@@ -43,7 +43,7 @@ v1::StoredCompilation ToStored(const Structure& structure) {
     stored.add_accepted_placeholders(model.variables[variable].name);
   }
   for (const VariableId variable : neighbourhood.shared()) {
-    if (!structure.table_counts[variable]) stored.add_ceded(model.variables[variable].name);
+    if (!structure.uses_own_table[variable]) stored.add_ceded(model.variables[variable].name);
   }
   NameEdges(model, structure.moral_edges, stored.mutable_moral_edges());
   NameEdges(model, structure.fill_ins, stored.mutable_fill_ins());
@@ -68,8 +68,8 @@ absl::StatusOr<Structure> FromStored(const Model& model, const AgentOptions& opt
     known &= found != ids.end();
     return known ? found->second : 0;
   };
-  structure.table_counts.assign(model.variables.size(), true);
-  for (const std::string& name : stored.ceded()) structure.table_counts[id(name)] = false;
+  structure.uses_own_table.assign(model.variables.size(), true);
+  for (const std::string& name : stored.ceded()) structure.uses_own_table[id(name)] = false;
   for (const v1::Edge& edge : stored.moral_edges()) {
     structure.moral_edges.push_back({id(edge.a()), id(edge.b())});
   }

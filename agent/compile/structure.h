@@ -12,7 +12,7 @@ namespace sepset {
 
 struct Structure {
   std::shared_ptr<const Neighbourhood> neighbourhood;
-  std::vector<bool> table_counts;  // By variable: whether this agent's table is the one.
+  std::vector<bool> uses_own_table;  // By variable: whether this agent's table is the one.
   std::vector<Edge> moral_edges;
   std::vector<Edge> fill_ins;
   int parent = kNoLink;          // The link towards the root.

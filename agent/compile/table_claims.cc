@@ -19,7 +19,7 @@ bool IsUniform(const Variable& variable) {
   });
 }
 
-const std::string* NamedOwner(const Neighbourhood& neighbourhood, VariableId variable) {
+const std::string* NamedTableOwner(const Neighbourhood& neighbourhood, VariableId variable) {
   const auto& owners = neighbourhood.configuration().owners();
   const auto owner = owners.find(neighbourhood.model().variables[variable].name);
   return owner == owners.end() ? nullptr : &owner->second;
@@ -38,7 +38,7 @@ absl::Status CheckOwnerOverrides(const Neighbourhood& neighbourhood) {
   if (neighbourhood.options().policy.consent.owner_overrides) return absl::OkStatus();
   for (const VariableId id : neighbourhood.shared()) {
     const Variable& variable = neighbourhood.model().variables[id];
-    const std::string* owner = NamedOwner(neighbourhood, id);
+    const std::string* owner = NamedTableOwner(neighbourhood, id);
     if (owner == nullptr || *owner == neighbourhood.name() || IsUniform(variable)) continue;
     return PermissionDenied(
         "`owners:` sets aside {0}'s table for {1}, which needs the consent `owner_overrides` in "
@@ -51,7 +51,7 @@ absl::Status CheckOwnerOverrides(const Neighbourhood& neighbourhood) {
 TableClaims::TableClaims(const Neighbourhood& neighbourhood, const DSepsetCheck& parents)
     : neighbourhood_(neighbourhood) {
   for (const VariableId variable : neighbourhood.shared()) {
-    if (NamedOwner(neighbourhood, variable) != nullptr) continue;
+    if (NamedTableOwner(neighbourhood, variable) != nullptr) continue;
     Claim& claim = claims_[variable];
     const bool uniform = IsUniform(neighbourhood.model().variables[variable]);
     if (parents.HasAllParents(variable)) {
@@ -116,8 +116,8 @@ std::vector<VariableId> TableClaims::Tied() const {
   return tied;
 }
 
-absl::StatusOr<std::string> TableClaims::Owner(VariableId variable) const {
-  if (const std::string* named = NamedOwner(neighbourhood_, variable)) return *named;
+absl::StatusOr<std::string> TableClaims::TableOwner(VariableId variable) const {
+  if (const std::string* named = NamedTableOwner(neighbourhood_, variable)) return *named;
   const Claim& claim = claims_.at(variable);
   const std::string& name = neighbourhood_.model().variables[variable].name;
   if (!claim.real.empty()) return claim.real;
@@ -141,7 +141,7 @@ absl::StatusOr<std::string> TableClaims::Owner(VariableId variable) const {
 absl::StatusOr<std::vector<bool>> TableClaims::Decide() const {
   std::vector<bool> counts(neighbourhood_.model().variables.size(), true);
   for (const VariableId variable : neighbourhood_.shared()) {
-    SEPSET_ASSIGN_OR_RETURN(const std::string owner, Owner(variable));
+    SEPSET_ASSIGN_OR_RETURN(const std::string owner, TableOwner(variable));
     counts[variable] = owner == neighbourhood_.name();
     if (!counts[variable] && Find(variable) != nullptr &&
         HasHiddenTable(neighbourhood_, variable)) {

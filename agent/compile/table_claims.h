@@ -18,7 +18,7 @@ inline constexpr double kTableTolerance = 1e-6;
 // Whether its table is that of a placeholder.
 bool IsUniform(const Variable& variable);
 // The agent that `owners:` names for a variable, or null.
-const std::string* NamedOwner(const Neighbourhood& neighbourhood, VariableId variable);
+const std::string* NamedTableOwner(const Neighbourhood& neighbourhood, VariableId variable);
 // Whether a shared variable has a real table here, with parents that no one link shares. No honest
 // neighbour can have a rival for such a table.
 bool HasHiddenTable(const Neighbourhood& neighbourhood, VariableId id);
@@ -54,7 +54,7 @@ class TableClaims {
   absl::StatusOr<std::vector<bool>> Decide() const;
 
  private:
-  absl::StatusOr<std::string> Owner(VariableId variable) const;
+  absl::StatusOr<std::string> TableOwner(VariableId variable) const;
 
   const Neighbourhood& neighbourhood_;
   absl::flat_hash_map<VariableId, Claim> claims_;

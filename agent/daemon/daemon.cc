@@ -196,8 +196,9 @@ class GrpcDaemon : public Daemon {
     return ResourceExhausted("there is not enough memory to reload; restart the agent instead");
   }
 
-  // Publish stores the beliefs received. It sends nothing here, since the transport is shut down.
-  void StoreBeliefs() { current_->agent().Publish(absl::InfiniteFuture()).IgnoreError(); }
+  // PushAndSave stores the beliefs received. It sends nothing here, since the transport is shut
+  // down.
+  void StoreBeliefs() { current_->agent().PushAndSave(absl::InfiniteFuture()).IgnoreError(); }
 
   std::unique_ptr<Workers> NewWorkers(const AgentConfig& config) {
     return std::make_unique<Workers>(config, &log_,

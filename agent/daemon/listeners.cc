@@ -5,8 +5,8 @@
 namespace sepset {
 namespace {
 
-// A neighbour may have three calls open at once, from Publish, Maintain and a communication, and
-// may be repeating one of them.
+// A neighbour may have three calls open at once, from PushAndSave, Maintain and a communication,
+// and may be repeating one of them.
 constexpr int kCallsPerNeighbour = 4;
 
 // The owner's socket comes last, so that an agent that answers its owner is up for everyone. An

@@ -81,7 +81,7 @@ void Workers::PublishUntilStopped(Agent& agent) {
     changes_.Wait(seen, absl::InfiniteFuture());
     seen = changes_.count();
     // If this fails, the next round of maintenance tries again and reports the failure.
-    timeout.Run([&](absl::Time deadline) { return agent.Publish(deadline); }).IgnoreError();
+    timeout.Run([&](absl::Time deadline) { return agent.PushAndSave(deadline); }).IgnoreError();
   }
 }
 

@@ -15,7 +15,7 @@
 
 namespace sepset {
 
-// One thread calls Agent::Publish after each change, and another calls Agent::Maintain every
+// One thread calls Agent::PushAndSave after each change, and another calls Agent::Maintain every
 // second, so that retrying a dead neighbour does not delay beliefs for the others. In sensor
 // interpretation each neighbour also has a thread that sends to it.
 class Workers {

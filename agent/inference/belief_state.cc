@@ -28,7 +28,7 @@ v1::Scope BeliefState::scope() const {
 }
 
 void BeliefState::NotifyChange() const {
-  if (live() && options().on_change) options().on_change();
+  if (!is_batch() && options().on_change) options().on_change();
 }
 
 void BeliefState::ReleaseEvidenceLocked() {
@@ -45,29 +45,29 @@ void BeliefState::ReleaseEvidence() {
   ReleaseEvidenceLocked();
 }
 
-absl::StatusOr<std::vector<std::optional<v1::Report>>> BeliefState::MakeMessagesLocked(
+absl::StatusOr<std::vector<std::optional<v1::Report>>> BeliefState::MakeReportsLocked(
     const std::vector<int>& links, bool only_changes) {
   if (options().live) ReleaseEvidenceLocked();
   SEPSET_ASSIGN_OR_RETURN(const auto beliefs,
                           evaluation_.OutgoingBeliefs(*released_, links, stop_));
   auto reports =
-      links_.MakeMessages(links, beliefs, {released_at_, released_->some_ignored}, only_changes);
-  if (!live()) {
+      links_.MakeReports(links, beliefs, {released_at_, released_->some_ignored}, only_changes);
+  if (is_batch()) {
     for (const int link : links) links_[link].ForgetSent();
   }
   return reports;
 }
 
-absl::StatusOr<std::vector<std::optional<v1::Report>>> BeliefState::MakeMessages(
+absl::StatusOr<std::vector<std::optional<v1::Report>>> BeliefState::MakeReports(
     const std::vector<int>& links, bool only_changes) {
   const MutexLock lock(mutex_);
-  return MakeMessagesLocked(links, only_changes);
+  return MakeReportsLocked(links, only_changes);
 }
 
-absl::StatusOr<v1::Report> BeliefState::MakeReply(int link, uint64_t held_version) {
+absl::StatusOr<v1::Report> BeliefState::MakeReplyReport(int link, uint64_t held_version) {
   const MutexLock lock(mutex_);
   links_[link].NoteDelivered(held_version);
-  SEPSET_ASSIGN_OR_RETURN(auto reports, MakeMessagesLocked({link}, /*only_changes=*/false));
+  SEPSET_ASSIGN_OR_RETURN(auto reports, MakeReportsLocked({link}, /*only_changes=*/false));
   return *std::move(reports[0]);
 }
 

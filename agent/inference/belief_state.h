@@ -52,8 +52,8 @@ class BeliefState {
   BeliefState(std::shared_ptr<const Subnet> subnet, Batch batch);
 
   const Subnet& subnet() const { return *subnet_; }
-  bool live() const { return batch_ == 0; }
-  // A batch's. The live evidence is never stopped as a whole.
+  bool is_batch() const { return batch_ != 0; }
+  // Cancels a batch's work. It is never set for the live evidence.
   const std::stop_token& stop() const { return stop_; }
   // The variables that a batch is asked about.
   const std::vector<VariableId>& queried() const { return queried_; }
@@ -66,10 +66,10 @@ class BeliefState {
   // observations stay out of them, unless the agent is configured as live.
   void ReleaseEvidence();
   // The reports for some links. With `only_changes`, a link that has nothing to learn gets none.
-  absl::StatusOr<std::vector<std::optional<v1::Report>>> MakeMessages(const std::vector<int>& links,
-                                                                      bool only_changes);
+  absl::StatusOr<std::vector<std::optional<v1::Report>>> MakeReports(const std::vector<int>& links,
+                                                                     bool only_changes);
   // The report for a neighbour that has called, and has said which version it holds.
-  absl::StatusOr<v1::Report> MakeReply(int link, uint64_t held_version);
+  absl::StatusOr<v1::Report> MakeReplyReport(int link, uint64_t held_version);
 
   // Receiving.
 
@@ -110,7 +110,7 @@ class BeliefState {
 
   // For the live evidence only.
 
-  // Whether the evidence and the beliefs held have probability zero, or else those given.
+  // Whether the evidence and beliefs have probability zero: those held, or those passed in.
   bool IsImpossible();
   bool IsImpossible(const Cases& evidence, const LinkBeliefs& beliefs);
   int64_t tables_computed() const;
@@ -126,7 +126,7 @@ class BeliefState {
   std::optional<v1::StoredBelief> TakeUnsaved(int link);
 
   void ReleaseEvidenceLocked() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  absl::StatusOr<std::vector<std::optional<v1::Report>>> MakeMessagesLocked(
+  absl::StatusOr<std::vector<std::optional<v1::Report>>> MakeReportsLocked(
       const std::vector<int>& links, bool only_changes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::shared_ptr<const Subnet> subnet_;

@@ -25,7 +25,7 @@ absl::Time Communication::Halfway() const {
 
 std::vector<std::string> Communication::RunAsRoot() {
   const std::vector<int> links = neighbourhood_.LinksBut(kNoLink);
-  CollectAll(links, /*rejoining=*/false, Halfway());
+  CollectAndRelease(links, /*rejoining=*/false, Halfway());
   for (const v1::Stale& stale : belief_state_.freshness().stale) {
     if (!stale.ignores_evidence()) NoteUnreachable(stale.agent());
   }
@@ -40,7 +40,7 @@ absl::Status Communication::Refresh(bool heartbeat) {
   if (rejoined) {
     std::vector<int> others = neighbourhood_.LinksBut(kNoLink);
     std::erase_if(others, [&](int link) { return absl::c_binary_search(down, link); });
-    CollectAll(others, /*rejoining=*/true, Halfway());
+    CollectAndRelease(others, /*rejoining=*/true, Halfway());
   }
   if (rejoined || heartbeat)
     Distribute(neighbourhood_.LinksBut(kNoLink), Distribution::kToNeighbours);
@@ -55,42 +55,43 @@ absl::Status Communication::Push() {
   return Outcome();
 }
 
-absl::Status Communication::Answer(int caller, const v1::CollectBeliefRequest& request,
-                                   v1::CollectBeliefResponse* response) {
+absl::Status Communication::AnswerCollect(int caller, const v1::CollectBeliefRequest& request,
+                                          v1::CollectBeliefResponse* response) {
   belief_state_.NoteClock(caller, request.clock());
-  CollectAll(neighbourhood_.LinksBut(caller), request.rejoining(), deadline_);
+  CollectAndRelease(neighbourhood_.LinksBut(caller), request.rejoining(), deadline_);
   belief_state_.MarkLinkUp(caller, request.held_version());
   SEPSET_ASSIGN_OR_RETURN(*response->mutable_report(),
-                          belief_state_.MakeReply(caller, request.held_version()));
+                          belief_state_.MakeReplyReport(caller, request.held_version()));
   response->set_held_version(belief_state_.held_version(caller));
   // No full distribute follows such a collect, so this agent must pass on what it has gathered.
   if (request.rejoining()) belief_state_.ScheduleRelay();
   return absl::OkStatus();
 }
 
-absl::Status Communication::Answer(int caller, const v1::DistributeBeliefRequest& request,
-                                   v1::DistributeBeliefResponse* response) {
+absl::Status Communication::AnswerDistribute(int caller, const v1::DistributeBeliefRequest& request,
+                                             v1::DistributeBeliefResponse* response) {
   // With `only_changes`, passing the news on is left to Push, so that the news from many neighbours
   // goes out in one message.
   SEPSET_ASSIGN_OR_RETURN(const bool received,
                           belief_state_.Receive(caller, request.report(),
                                                 /*relay=*/request.only_changes()));
-  if (received && !request.only_changes()) {
+  if (usable && !request.only_changes()) {
     const size_t known = unreachable_.size();
     Distribute(neighbourhood_.LinksBut(caller), Distribution::kToAll);
     response->mutable_unreachable()->Add(unreachable_.begin() + known, unreachable_.end());
   }
-  if (received && request.has_held_version() && neighbourhood_.options().live) {
+  if (usable && request.has_held_version() && neighbourhood_.options().live) {
     SEPSET_ASSIGN_OR_RETURN(*response->mutable_report(),
-                            belief_state_.MakeReply(caller, request.held_version()));
+                            belief_state_.MakeReplyReport(caller, request.held_version()));
   }
-  response->set_resend(!received);
+  response->set_resend(!usable);
   response->set_held_version(belief_state_.held_version(caller));
   *response->mutable_clock() = belief_state_.clock();
   return absl::OkStatus();
 }
 
-void Communication::CollectAll(const std::vector<int>& links, bool rejoining, absl::Time deadline) {
+void Communication::CollectAndRelease(const std::vector<int>& links, bool rejoining,
+                                      absl::Time deadline) {
   if (belief_state_.BeginCollect(rejoining)) {
     const absl::Cleanup end = [this] { belief_state_.EndCollect(); };
     Collect(links, rejoining, deadline);
@@ -100,6 +101,7 @@ void Communication::CollectAll(const std::vector<int>& links, bool rejoining, ab
 
 void Communication::Collect(std::vector<int> links, bool rejoining, absl::Time deadline) {
   DropUnreachable(links);
+  // The inner call returns the links whose report was unusable, and the outer tries those again.
   FailIfStillRefused(CallCollect(CallCollect(links, rejoining, deadline), rejoining, deadline));
 }
 
@@ -122,11 +124,11 @@ std::vector<int> Communication::CallCollect(const std::vector<int>& links, bool 
 
   std::vector<int> again;
   for (auto& [link, request, response, status] : exchanges) {
-    const absl::StatusOr<bool> received =
+    const absl::StatusOr<bool> usable =
         status.ok() ? belief_state_.Receive(link, response.report()) : status;
-    if (!received.ok()) {
-      Fail(link, called_at, received.status());
-    } else if (*received) {
+    if (!usable.ok()) {
+      Fail(link, called_at, usable.status());
+    } else if (*usable) {
       belief_state_.MarkLinkUp(link, response.held_version());
     } else {
       again.push_back(link);
@@ -150,7 +152,7 @@ void Communication::Distribute(std::vector<int> links, Distribution distribution
 std::vector<int> Communication::CallDistribute(const std::vector<int>& links,
                                                Distribution distribution) {
   if (links.empty()) return {};
-  auto made = belief_state_.MakeMessages(links, distribution == Distribution::kOnlyChanges);
+  auto made = belief_state_.MakeReports(links, distribution == Distribution::kOnlyChanges);
   if (!made.ok()) {
     for (const int link : links) Fail(link, Now(), made.status());
     return {};

@@ -34,10 +34,10 @@ class Communication {
   // what it has received, with its own evidence as of the last communication.
   absl::Status Push();
 
-  absl::Status Answer(int caller, const v1::CollectBeliefRequest& request,
-                      v1::CollectBeliefResponse* response);
-  absl::Status Answer(int caller, const v1::DistributeBeliefRequest& request,
-                      v1::DistributeBeliefResponse* response);
+  absl::Status AnswerCollect(int caller, const v1::CollectBeliefRequest& request,
+                             v1::CollectBeliefResponse* response);
+  absl::Status AnswerDistribute(int caller, const v1::DistributeBeliefRequest& request,
+                                v1::DistributeBeliefResponse* response);
 
  private:
   enum class Distribution {
@@ -48,7 +48,7 @@ class Communication {
 
   // Collects over the links, and then releases this agent's evidence into the beliefs that it
   // sends.
-  void CollectAll(const std::vector<int>& links, bool rejoining, absl::Time deadline);
+  void CollectAndRelease(const std::vector<int>& links, bool rejoining, absl::Time deadline);
   void Collect(std::vector<int> links, bool rejoining, absl::Time deadline);
   void Distribute(std::vector<int> links, Distribution distribution);
   // Each makes one call over every link, and returns those whose report must be sent again.

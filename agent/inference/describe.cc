@@ -53,7 +53,7 @@ void DescribeSubnet(const Subnet& subnet, const v1::DescribeRequest& request,
   for (VariableId id = 0; id < subnet.model().variables.size(); ++id) {
     v1::DescribeResponse::Variable& described = *response->mutable_variables(id);
     described.set_shared(!subnet.neighbourhood().links_of(id).empty());
-    described.set_table_counts(subnet.structure().table_counts[id]);
+    described.set_table_counts(subnet.structure().uses_own_table[id]);
     described.clear_undecided();
   }
   response->set_table_entries(subnet.table_entries());

@@ -215,7 +215,7 @@ absl::Status ExactInference::CollectBelief(const CallContext& context,
     if (request.explanation() != 0) {
       return scope.explainer.Answer(link, request, response, context.deadline);
     }
-    return CommunicationFor(scope.beliefs, context, request).Answer(link, request, response);
+    return CommunicationFor(scope.beliefs, context, request).AnswerCollect(link, request, response);
   });
 }
 
@@ -223,7 +223,8 @@ absl::Status ExactInference::DistributeBelief(const CallContext& context,
                                               const v1::DistributeBeliefRequest& request,
                                               v1::DistributeBeliefResponse* response) {
   return Serve(context, request.scope(), request, *response, [&](Scope& scope, int link) {
-    return CommunicationFor(scope.beliefs, context, request).Answer(link, request, response);
+    return CommunicationFor(scope.beliefs, context, request)
+        .AnswerDistribute(link, request, response);
   });
 }
 
@@ -235,7 +236,7 @@ absl::Status ExactInference::DistributeExplanation(const CallContext& context,
   });
 }
 
-absl::Status ExactInference::Publish(absl::Time deadline) {
+absl::Status ExactInference::PushAndSave(absl::Time deadline) {
   absl::Status status = Communication(live_->beliefs, {}, deadline).Push();
   if (Store* const store = neighbourhood().options().store)
     status.Update(live_->beliefs.SaveBeliefs(*store));

@@ -34,7 +34,7 @@ class ExactInference : public InferenceMode {
   absl::Status LoadCases(const CallContext& context, const v1::LoadCasesRequest& request) override;
   void Describe(const v1::DescribeRequest& request, v1::DescribeResponse* response) const override;
   void AddStatus(v1::GetStatusResponse* status) const override;
-  absl::Status Publish(absl::Time deadline) override;
+  absl::Status PushAndSave(absl::Time deadline) override;
   absl::Status Maintain(absl::Time deadline) override;
 
  private:

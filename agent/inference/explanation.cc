@@ -150,7 +150,7 @@ absl::Status Explainer::Choose(const std::shared_ptr<const Collected>& collected
     explanation_ = chosen;
   }
   const AgentOptions& options = neighbourhood().options();
-  if (belief_state_.live() && options.on_change) options.on_change();
+  if (!belief_state_.is_batch() && options.on_change) options.on_change();
   return Distribute(*collected, *chosen, deadline);
 }
 

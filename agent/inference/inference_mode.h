@@ -97,7 +97,7 @@ class InferenceMode {
 
   // The agent's own work, as the functions of these names in agent/agent.h describe it. Maintain
   // leaves the publishing to its caller.
-  virtual absl::Status Publish(absl::Time /*deadline*/) { return absl::OkStatus(); }
+  virtual absl::Status PushAndSave(absl::Time /*deadline*/) { return absl::OkStatus(); }
   virtual absl::Status Maintain(absl::Time /*deadline*/) { return absl::OkStatus(); }
   virtual absl::Time Send(std::string_view /*neighbour*/, absl::Time /*deadline*/) {
     return absl::InfiniteFuture();

@@ -41,9 +41,9 @@ v1::ClockReading Incarnation::ReadingAt(absl::Time now) const {
   return reading;
 }
 
-void WriteBasis(const Basis& basis, absl::Time now, v1::Report* report) {
-  report->set_age_nanoseconds(absl::ToInt64Nanoseconds(now - basis.as_of));
-  for (const StalePart& part : basis.stale) {
+void WriteEvidenceAge(const EvidenceAge& age, absl::Time now, v1::Report* report) {
+  report->set_age_nanoseconds(absl::ToInt64Nanoseconds(now - age.as_of));
+  for (const StalePart& part : age.stale) {
     v1::Report::StalePart& written = *report->add_stale_parts();
     written.set_agent(part.agent);
     written.set_ignores_evidence(part.ignores_evidence);
@@ -51,16 +51,16 @@ void WriteBasis(const Basis& basis, absl::Time now, v1::Report* report) {
   }
 }
 
-Basis ReadBasis(const v1::Report& report, absl::Time made_at) {
+EvidenceAge ReadEvidenceAge(const v1::Report& report, absl::Time made_at) {
   const auto ago = [&](int64_t age) {
     return made_at - absl::Nanoseconds(std::max<int64_t>(age, 0));
   };
-  Basis basis{.as_of = ago(report.age_nanoseconds())};
+  EvidenceAge age{.as_of = ago(report.age_nanoseconds())};
   for (const v1::Report::StalePart& part : report.stale_parts()) {
-    basis.stale.push_back({.agent = part.agent(), .ignores_evidence = part.ignores_evidence()});
-    if (part.has_age_nanoseconds()) basis.stale.back().since = ago(part.age_nanoseconds());
+    age.stale.push_back({.agent = part.agent(), .ignores_evidence = part.ignores_evidence()});
+    if (part.has_age_nanoseconds()) age.stale.back().since = ago(part.age_nanoseconds());
   }
-  return basis;
+  return age;
 }
 
 int64_t LinkState::NeighbourNanoseconds(absl::Time now) const {
@@ -88,45 +88,45 @@ LinkState::Receipt LinkState::Receive(const v1::Report& report, absl::Time now) 
   } else if (report.sequence() <= sequence_heard_ && made_after <= heard_at_) {
     return Receipt::kNothingNew;
   }
-  const bool held = basis_ && report.version() == held_version_;
+  const bool held = age_ && report.version() == held_version_;
   if (!held && !report.has_belief()) return Receipt::kUnusable;
 
   incarnation_heard_ = report.clock().incarnation();
   sequence_heard_ = report.sequence();
   heard_at_ = now;
   held_version_ = report.version();
-  const bool was_unheard = std::exchange(unheard_, false);
-  Basis basis = ReadBasis(report, made_after);
-  if (held && !was_unheard && SameParts(basis.stale, basis_->stale)) {
-    basis_->as_of = std::max(basis_->as_of, basis.as_of);
+  const bool was_unheard = std::exchange(silent_since_failure_, false);
+  EvidenceAge age = ReadEvidenceAge(report, made_after);
+  if (held && !was_unheard && SameParts(age.stale, age_->stale)) {
+    age_->as_of = std::max(age_->as_of, age.as_of);
     return Receipt::kNothingNew;
   }
-  basis_ = std::move(basis);
+  age_ = std::move(age);
   return held ? Receipt::kNewBasis : Receipt::kNewBelief;
 }
 
-void LinkState::Restore(uint64_t version, Basis basis) {
+void LinkState::Restore(uint64_t version, EvidenceAge age) {
   held_version_ = version;
-  basis_ = std::move(basis);
+  age_ = std::move(age);
 }
 
 void LinkState::AddStale(const std::string& neighbour, std::vector<StalePart>& stale) const {
-  if (!basis_) return stale.push_back({neighbour});
-  if (unheard_) stale.push_back({neighbour, basis_->as_of});
+  if (!age_) return stale.push_back({neighbour});
+  if (silent_since_failure_) stale.push_back({neighbour, age_->as_of});
   // The entry for a link that is down already gives a time for every agent behind it. Only those
   // that were never heard from, or that ignore evidence, still need an entry of their own.
-  std::ranges::copy_if(basis_->stale, std::back_inserter(stale), [&](const StalePart& part) {
-    return !unheard_ || !part.since || part.ignores_evidence;
+  std::ranges::copy_if(age_->stale, std::back_inserter(stale), [&](const StalePart& part) {
+    return !silent_since_failure_ || !part.since || part.ignores_evidence;
   });
 }
 
-bool LinkState::IsNews(const std::shared_ptr<const Belief>& belief, const Basis& basis) const {
+bool LinkState::IsNews(const std::shared_ptr<const Belief>& belief, const EvidenceAge& age) const {
   return needs_new_version_ || delivered_version_ != sent_version_ || !SameBelief(sent_, belief) ||
-         !SameParts(sent_stale_, basis.stale);
+         !SameParts(sent_stale_, age.stale);
 }
 
-v1::Report LinkState::MakeMessage(const std::shared_ptr<const Belief>& belief, Basis basis,
-                                  uint64_t version, absl::Time now) {
+v1::Report LinkState::MakeReport(const std::shared_ptr<const Belief>& belief, EvidenceAge age,
+                                 uint64_t version, absl::Time now) {
   if (std::exchange(needs_new_version_, false) || !SameBelief(sent_, belief)) {
     sent_ = belief;
     sent_version_ = version;
@@ -135,8 +135,8 @@ v1::Report LinkState::MakeMessage(const std::shared_ptr<const Belief>& belief, B
   report.set_sequence(++sequence_);
   report.set_version(sent_version_);
   *report.mutable_clock() = self_.ReadingAt(now);
-  WriteBasis(basis, now, &report);
-  sent_stale_ = std::move(basis.stale);
+  WriteEvidenceAge(age, now, &report);
+  sent_stale_ = std::move(age.stale);
   // The neighbour cannot use a report without a reading of its own clock, so the belief is left
   // out. Its answer brings a reading, and the report is then sent again.
   if (!contacted()) return report;
@@ -148,7 +148,7 @@ v1::Report LinkState::MakeMessage(const std::shared_ptr<const Belief>& belief, B
 
 bool LinkState::MarkDown(absl::Time called_at) {
   missed_reports_ = true;
-  return heard_at_ <= called_at && !std::exchange(unheard_, true);
+  return heard_at_ <= called_at && !std::exchange(silent_since_failure_, true);
 }
 
 }  // namespace sepset

@@ -2,9 +2,9 @@
 // evidence is, and what the neighbour has yet to receive.
 //
 // Reports are ordered without dates or stored counters, so neither setting the clock nor restoring
-// a backup can confuse the order. Instead, each report carries a lower bound on what the receiver's
-// own steady clock read when the report was made. A report replaces the last one if that time is
-// after the last one arrived, or if it has a higher sequence number from the same incarnation.
+// a backup can confuse the order. Instead, each report says the earliest time, on the
+// receiver's steady clock, at which it can have been made. It replaces the report that is held if
+// it was made after that one arrived, or has a higher sequence number in the same incarnation.
 #pragma once
 
 #include <absl/time/time.h>
@@ -37,15 +37,15 @@ struct StalePart {
 };
 
 // How current the evidence in a belief is.
-struct Basis {
-  absl::Time as_of;  // No evidence in it is older than this.
+struct EvidenceAge {
+  absl::Time as_of;  // Every observation made before this time is included.
   std::vector<StalePart> stale;
 };
 
-// Writes the ages that a basis has at `now`.
-void WriteBasis(const Basis& basis, absl::Time now, v1::Report* report);
+// Writes the ages that a age has at `now`.
+void WriteEvidenceAge(const EvidenceAge& age, absl::Time now, v1::Report* report);
 // `made_at` is when the report had those ages.
-Basis ReadBasis(const v1::Report& report, absl::Time made_at);
+EvidenceAge ReadEvidenceAge(const v1::Report& report, absl::Time made_at);
 
 // Not thread-safe.
 class LinkState {
@@ -65,19 +65,19 @@ class LinkState {
 
   Receipt Receive(const v1::Report& report, absl::Time now);
   // Takes up a stored belief.
-  void Restore(uint64_t version, Basis basis);
+  void Restore(uint64_t version, EvidenceAge age);
   // Of the neighbour's belief. Nothing if it has never been heard.
-  const std::optional<Basis>& basis() const { return basis_; }
+  const std::optional<EvidenceAge>& age() const { return age_; }
   uint64_t held_version() const { return held_version_; }
   // Adds the neighbour if the link is down or nothing has ever come over it, and otherwise the
   // agents that the neighbour has reported as stale.
   void AddStale(const std::string& neighbour, std::vector<StalePart>& stale) const;
 
   // Whether the neighbour lacks this belief, or does not know that these parts are stale.
-  bool IsNews(const std::shared_ptr<const Belief>& belief, const Basis& basis) const;
+  bool IsNews(const std::shared_ptr<const Belief>& belief, const EvidenceAge& age) const;
   // The belief gets the new `version`, unless it equals the last one sent.
-  v1::Report MakeMessage(const std::shared_ptr<const Belief>& belief, Basis basis, uint64_t version,
-                         absl::Time now);
+  v1::Report MakeReport(const std::shared_ptr<const Belief>& belief, EvidenceAge age,
+                        uint64_t version, absl::Time now);
   // An explanation depends on more than the belief shows, and the neighbour drops its part of one
   // only when it gets a new version. So after NoteExplanation, the first NoteInputChanged gives the
   // next message a new version even if the belief is the same.
@@ -93,7 +93,7 @@ class LinkState {
   // Whether the neighbour may have missed a report, so that the link must be tried again.
   void set_missed_reports(bool missed) { missed_reports_ = missed; }
   // True from a failed call until beliefs have crossed the link in both directions again.
-  bool down() const { return unheard_ || missed_reports_; }
+  bool down() const { return silent_since_failure_ || missed_reports_; }
 
  private:
   // The least that the neighbour's clock can read.
@@ -108,8 +108,8 @@ class LinkState {
   uint64_t sequence_heard_ = 0;
   absl::Time heard_at_ = absl::InfinitePast();
   uint64_t held_version_ = 0;
-  std::optional<Basis> basis_;
-  bool unheard_ = false;  // No report has arrived since a call failed.
+  std::optional<EvidenceAge> age_;
+  bool silent_since_failure_ = false;  // No report has arrived since a call failed.
 
   // The last report made.
   uint64_t sequence_ = 0;

@@ -13,9 +13,9 @@ LinkStates::LinkStates(const Neighbourhood& neighbourhood, Incarnation self)
       began_(self.began),
       links_(neighbourhood.size(), LinkState(self)) {}
 
-// The basis of the belief for a link leaves out what came over that link. To keep the work linear
+// The age of the belief for a link leaves out what came over that link. To keep the work linear
 // in the number of links, the two oldest times and the few stale agents are found first.
-std::vector<Basis> LinkStates::BasesFor(const std::vector<int>& links, OwnBasis own) const {
+std::vector<EvidenceAge> LinkStates::AgesFor(const std::vector<int>& links, OwnBasis own) const {
   int oldest_link = kNoLink;
   absl::Time oldest = own.as_of;
   absl::Time second_oldest = own.as_of;
@@ -25,8 +25,8 @@ std::vector<Basis> LinkStates::BasesFor(const std::vector<int>& links, OwnBasis 
   for (int link = 0; link < links_.size(); ++link) {
     links_[link].AddStale(neighbourhood_.link(link).neighbour(), stale);
     link_of_part.resize(stale.size(), link);
-    if (!links_[link].basis()) continue;
-    absl::Time as_of = links_[link].basis()->as_of;
+    if (!links_[link].age()) continue;
+    absl::Time as_of = links_[link].age()->as_of;
     if (as_of < oldest) {
       std::swap(as_of, oldest);
       oldest_link = link;
@@ -34,28 +34,28 @@ std::vector<Basis> LinkStates::BasesFor(const std::vector<int>& links, OwnBasis 
     second_oldest = std::min(second_oldest, as_of);
   }
 
-  std::vector<Basis> bases;
-  bases.reserve(links.size());
+  std::vector<EvidenceAge> ages;
+  ages.reserve(links.size());
   for (const int link : links) {
-    Basis& basis = bases.emplace_back(Basis{link == oldest_link ? second_oldest : oldest});
+    EvidenceAge& age = ages.emplace_back(EvidenceAge{link == oldest_link ? second_oldest : oldest});
     for (size_t part = 0; part < stale.size(); ++part) {
-      if (link_of_part[part] != link) basis.stale.push_back(stale[part]);
+      if (link_of_part[part] != link) age.stale.push_back(stale[part]);
     }
   }
-  return bases;
+  return ages;
 }
 
-std::vector<std::optional<v1::Report>> LinkStates::MakeMessages(
+std::vector<std::optional<v1::Report>> LinkStates::MakeReports(
     const std::vector<int>& links, std::span<const std::shared_ptr<const Belief>> beliefs,
     OwnBasis own, bool only_changes) {
-  std::vector<Basis> bases = BasesFor(links, own);
+  std::vector<EvidenceAge> ages = AgesFor(links, own);
   const uint64_t version = neighbourhood_.options().random() | 1;
   const absl::Time now = clock().Steady();
   std::vector<std::optional<v1::Report>> reports(links.size());
   for (size_t i = 0; i < links.size(); ++i) {
     LinkState& link = links_[links[i]];
-    if (only_changes && !link.IsNews(beliefs[i], bases[i])) continue;
-    reports[i] = link.MakeMessage(beliefs[i], std::move(bases[i]), version, now);
+    if (only_changes && !link.IsNews(beliefs[i], ages[i])) continue;
+    reports[i] = link.MakeReport(beliefs[i], std::move(ages[i]), version, now);
   }
   return reports;
 }
@@ -65,8 +65,8 @@ Freshness LinkStates::freshness() const {
   std::optional<absl::Time> as_of;
   for (int link = 0; link < links_.size(); ++link) {
     links_[link].AddStale(neighbourhood_.link(link).neighbour(), stale);
-    const std::optional<Basis>& basis = links_[link].basis();
-    const std::optional<absl::Time> side = basis ? std::optional(basis->as_of) : std::nullopt;
+    const std::optional<EvidenceAge>& age = links_[link].age();
+    const std::optional<absl::Time> side = age ? std::optional(age->as_of) : std::nullopt;
     if (link == 0 || side < as_of) as_of = side;  // An unset time sorts first.
   }
   Freshness freshness;
@@ -116,27 +116,27 @@ bool LinkStates::EndCollect() {
 }
 
 v1::StoredBelief LinkStates::ToStored(int link) const {
-  const Basis& basis = *links_[link].basis();
+  const EvidenceAge& age = *links_[link].age();
   v1::StoredBelief stored;
   stored.set_compilation(neighbourhood_.compilation());
   stored.set_neighbour(neighbourhood_.link(link).neighbour());
-  WriteHeardAt(clock(), basis.as_of, &stored);
+  WriteHeardAt(clock(), age.as_of, &stored);
   stored.mutable_report()->set_version(links_[link].held_version());
-  WriteBasis(basis, basis.as_of, stored.mutable_report());
+  WriteEvidenceAge(age, age.as_of, stored.mutable_report());
   return stored;
 }
 
 void LinkStates::Restore(int link, const v1::StoredBelief& stored) {
-  Basis basis = ReadBasis(stored.report(), ReadHeardAt(clock(), stored));
+  EvidenceAge age = ReadEvidenceAge(stored.report(), ReadHeardAt(clock(), stored));
   // Release 0.1 stored the stale parts with dates.
   for (const v1::Stale& part : stored.report().stale()) {
     if (part.has_since()) {
-      basis.as_of = std::min(basis.as_of, FromTimestamp(part.since()) - clock().DateOffset());
+      age.as_of = std::min(age.as_of, FromTimestamp(part.since()) - clock().DateOffset());
     } else {
-      basis.stale.push_back({part.agent()});
+      age.stale.push_back({part.agent()});
     }
   }
-  links_[link].Restore(stored.report().version(), std::move(basis));
+  links_[link].Restore(stored.report().version(), std::move(age));
 }
 
 }  // namespace sepset

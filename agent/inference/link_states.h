@@ -17,15 +17,15 @@ namespace sepset {
 // How current the neighbours' beliefs are.
 struct Freshness {
   std::vector<v1::Stale> stale;
-  // No other agent's evidence is older than this. Unset if a neighbour has never been heard, or
-  // none exists.
+  // Every observation that another agent made before this time is included. Unset if a neighbour
+  // has never been heard, or none exists.
   std::optional<google::protobuf::Timestamp> communicated_at;
 };
 
 // Not thread-safe.
 class LinkStates {
  public:
-  // What the agent's own evidence adds to the basis of the beliefs that it sends.
+  // What the agent's own evidence adds to the age of the beliefs that it sends.
   struct OwnBasis {
     absl::Time as_of;
     bool ignores_evidence = false;
@@ -39,7 +39,7 @@ class LinkStates {
 
   // Wraps `beliefs`, one for each of `links`, in reports. With `only_changes`, a neighbour that has
   // nothing to learn gets none.
-  std::vector<std::optional<v1::Report>> MakeMessages(
+  std::vector<std::optional<v1::Report>> MakeReports(
       const std::vector<int>& links, std::span<const std::shared_ptr<const Belief>> beliefs,
       OwnBasis own, bool only_changes);
   Freshness freshness() const;
@@ -53,9 +53,9 @@ class LinkStates {
   // In ascending order.
   std::vector<int> LinksToRetry() const;
 
-  // These two enclose a collect. Many neighbours may rejoin at once, so BeginCollect refuses a
-  // `rejoining` one while another is under way. EndCollect then schedules a relay of that other
-  // one's results, and returns whether it has.
+  // Call these around a collect. Many neighbours may rejoin at once, so BeginCollect returns false
+  // for a `rejoining` collect while another is running. When the last one ends, EndCollect
+  // schedules a relay in its place, and returns true.
   bool BeginCollect(bool rejoining);
   bool EndCollect();
   void ScheduleRelay() { relay_due_ = true; }
@@ -67,7 +67,7 @@ class LinkStates {
 
  private:
   const Clock& clock() const { return *neighbourhood_.options().clock; }
-  std::vector<Basis> BasesFor(const std::vector<int>& links, OwnBasis own) const;
+  std::vector<EvidenceAge> AgesFor(const std::vector<int>& links, OwnBasis own) const;
 
   const Neighbourhood& neighbourhood_;
   const absl::Time began_;

@@ -52,7 +52,7 @@ double Subnet::belief_entries() const {
 
 absl::Status Subnet::CompileEngine(const std::stop_token& stop) {
   if (model().kind == Model::Kind::kBareGraph) return absl::OkStatus();
-  Problem problem = ProblemOf(model(), junction_tree_, structure_.table_counts);
+  Problem problem = ProblemOf(model(), junction_tree_, structure_.uses_own_table);
   problem.root_link = structure_.parent;
   problem.expected_cases = expected_cases_;
   problem.stop = stop;

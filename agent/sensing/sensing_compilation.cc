@@ -47,7 +47,7 @@ class PendingField : public PendingCompilation {
     // The events' tables are the prior. Every station must have the same, so they count as tied.
     Structure structure{
         .neighbourhood = field_->shared_neighbourhood(),
-        .table_counts = std::vector<bool>(neighbourhood.model().variables.size(), true),
+        .uses_own_table = std::vector<bool>(neighbourhood.model().variables.size(), true),
         .tied = neighbourhood.shared()};
     return std::make_shared<BuiltField>(std::move(structure), field_);
   }

@@ -53,7 +53,7 @@ struct Question {
   std::span<const std::shared_ptr<const Belief>> incoming;
 
   std::vector<int> outgoing;  // The links to compute a belief for.
-  // Normalise them all. Otherwise only those that are made from a normalised belief are.
+  // Normalise every outgoing belief. If false, one is normalised only if a belief in it was.
   bool normalise = false;
   // The variables to report: their marginals under kSum, their part in the explanation under kMax.
   std::span<const VariableId> variables;

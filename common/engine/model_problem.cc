@@ -7,10 +7,10 @@
 namespace sepset {
 
 Problem ProblemOf(const Model& model, JunctionTree junction_tree,
-                  const std::vector<bool>& table_counts) {
+                  const std::vector<bool>& uses_own_table) {
   Problem problem{.state_counts = StateCounts(model), .junction_tree = std::move(junction_tree)};
   for (VariableId id = 0; id < model.variables.size(); ++id) {
-    if (!table_counts.empty() && !table_counts[id]) continue;
+    if (!uses_own_table.empty() && !uses_own_table[id]) continue;
     const Variable& variable = model.variables[id];
     problem.factors.push_back({variable.parents, variable.table});
     problem.factors.back().scope.push_back(id);

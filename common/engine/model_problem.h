@@ -8,10 +8,10 @@
 
 namespace sepset {
 
-// The result has no links, and points into the tables of `model`. If `table_counts` is given, the
+// The result has no links, and points into the tables of `model`. If `uses_own_table` is given, the
 // tables of the variables for which it is false are left out. Each other variable's family must lie
 // within a clique of `junction_tree`.
 Problem ProblemOf(const Model& model, JunctionTree junction_tree,
-                  const std::vector<bool>& table_counts = {});
+                  const std::vector<bool>& uses_own_table = {});
 
 }  // namespace sepset

@@ -2,11 +2,11 @@
 
 namespace sepset {
 
-Graph MoralGraph(const Model& model, const std::vector<bool>& table_counts) {
+Graph MoralGraph(const Model& model, const std::vector<bool>& uses_own_table) {
   const int size = static_cast<int>(model.variables.size());
   std::vector<Edge> edges = model.edges;
   for (VariableId child = 0; child < size; ++child) {
-    if (!table_counts.empty() && !table_counts[child]) continue;
+    if (!uses_own_table.empty() && !uses_own_table[child]) continue;
     const std::vector<VariableId>& parents = model.variables[child].parents;
     for (size_t i = 0; i < parents.size(); ++i) {
       edges.push_back({parents[i], child});

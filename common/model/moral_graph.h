@@ -9,9 +9,9 @@
 namespace sepset {
 
 // Joins each variable to its parents, and the parents to each other. A bare graph is returned as it
-// is. `table_counts` says, by variable, whether this model's table is the one that the system uses;
-// where it is false, the family is left out. Empty means that all are used.
-Graph MoralGraph(const Model& model, const std::vector<bool>& table_counts = {});
+// is. `uses_own_table` says, by variable, whether this model's table is the one that the system
+// uses; where it is false, the family is left out. Empty means that all are used.
+Graph MoralGraph(const Model& model, const std::vector<bool>& uses_own_table = {});
 
 // By variable. Empty for a bare graph.
 std::vector<int> StateCounts(const Model& model);

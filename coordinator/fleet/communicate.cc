@@ -12,8 +12,8 @@ namespace {
 
 using Statuses = std::vector<absl::StatusOr<v1::GetStatusResponse>>;
 
-// All are asked at once, so that the coordinator waits only once, however many are down. The root
-// is not asked again if it is known to be.
+// Asks all agents at once, so that dead ones cost one timeout in all. Skips the root if `root` says
+// that it has already failed.
 Statuses ProbeAgents(const Fleet& fleet, const RootedTree& tree, const absl::Status& root) {
   const std::span<const int> agents = std::span(tree.order).subspan(root.ok() ? 0 : 1);
   Statuses answers =

@@ -19,12 +19,12 @@ struct EvidenceTrouble {
   void Add(const v1::CommunicateResponse& response);
 };
 
-// Of the live evidence. Where agents are out of reach, each part of the hypertree that is still in
-// one piece communicates by itself, and the error names them.
+// Runs a communication of the live evidence. Where agents are out of reach, each part of the
+// hypertree that is still in one piece communicates by itself, and the error names them.
 absl::StatusOr<EvidenceTrouble> CommunicateLive(const Fleet& fleet, const RootedTree& tree,
                                                 bool explain);
 
-// Of a batch that every agent has loaded. All must take part.
+// The same for a batch that every agent has loaded. All must take part.
 absl::Status CommunicateBatch(const Fleet& fleet, const RootedTree& tree, uint64_t batch,
                               bool explain, const std::stop_token& stop = {});
 

@@ -48,7 +48,7 @@ class Faults : public ::testing::Test {
   }
 
   absl::Status Maintain(int agent) { return Work(&Agent::Maintain, agent); }
-  absl::Status Publish(int agent) { return Work(&Agent::Publish, agent); }
+  absl::Status PushAndSave(int agent) { return Work(&Agent::PushAndSave, agent); }
   absl::Status Work(absl::Status (Agent::*work)(absl::Time), int agent) {
     absl::Status status = (system_.agent(agent).*work)(absl::InfiniteFuture());
     system_.PassOnChanges();
@@ -93,7 +93,7 @@ TEST_F(Faults, ALiveSystemWithBothEndsCutOffComesToRest) {
   Start(/*live=*/true);
   cut_off_ = {"a", "d"};
   for (const int agent : {kB, kC}) EXPECT_THAT(Error(Maintain(agent)), HasSubstr("cable is out"));
-  EXPECT_OK(Publish(kB));
+  EXPECT_OK(PushAndSave(kB));
   EXPECT_THAT(Stale(kC), ElementsAre("a", "d"));
   changes_ = 0;
   for (const int agent : {kB, kC}) Maintain(agent).IgnoreError();
@@ -106,7 +106,7 @@ TEST_F(Faults, NewsDoesNotWaitForAnAgentKnownToBeOutOfReach) {
   Maintain(kC).IgnoreError();
   calls_to_.clear();
   ASSERT_OK(system_.Observe(kA, "a", "high"));
-  ASSERT_OK(Publish(kA));
+  ASSERT_OK(PushAndSave(kA));
   EXPECT_NEAR(Yes(kC), kAfterHigh, 1e-12);
   EXPECT_EQ(calls_to_["d"], 0);
 
@@ -126,7 +126,7 @@ TEST_F(Faults, LiveAgentsBridgeALinkThatWorksOneWay) {
     return Unavailable("a firewall is in the way");
   };
   ASSERT_OK(system_.Observe(kA, "a", "high"));
-  ASSERT_OK(Publish(kA));
+  ASSERT_OK(PushAndSave(kA));
   EXPECT_NEAR(Yes(kD), 0.7, 1e-12);
   ASSERT_OK(Maintain(kC));
   EXPECT_NEAR(Yes(kD), kAfterHigh, 1e-12);
@@ -138,7 +138,7 @@ TEST_F(Faults, LiveAgentsBridgeALinkThatWorksOneWay) {
   EXPECT_THAT(Stale(kD), ElementsAre("a"));
   failed_calls = 0;
   ASSERT_OK(system_.Observe(kB, "b", "high"));
-  ASSERT_OK(Publish(kB));
+  ASSERT_OK(PushAndSave(kB));
   EXPECT_EQ(failed_calls, 0);
 }
 

@@ -104,7 +104,7 @@ absl::Status Simulation::Communicate(bool explain, int root) const {
 void Simulation::PassOnChanges() const {
   for (int round = 0; round < size(); ++round) {
     for (const Member& member : members_)
-      member.agent->Publish(absl::InfiniteFuture()).IgnoreError();
+      member.agent->PushAndSave(absl::InfiniteFuture()).IgnoreError();
   }
 }
 

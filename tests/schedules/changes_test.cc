@@ -214,7 +214,7 @@ TEST(ExactChanges, NeighboursThatRejoinAtOnceCostAHubOneCollect) {
     return deliver();
   };
   plant.Maintain(1);
-  plant.Publish(0);
+  plant.PushAndSave(0);
   EXPECT_LT(calls, 6 * kLeaves);
   EXPECT_THAT(plant.Stale(kLeaves), IsEmpty());
 }

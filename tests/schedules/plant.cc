@@ -151,10 +151,10 @@ void Plant::PutBack(int agent, const StoredState& backup) {
   EXPECT_OK(status);
 }
 
-void Plant::Publish(int agent) {
+void Plant::PushAndSave(int agent) {
   if (Process* const process = running_[agent]) {
     UnlessBusy(process->publishing,
-               [&] { process->agent->Publish(absl::InfiniteFuture()).IgnoreError(); });
+               [&] { process->agent->PushAndSave(absl::InfiniteFuture()).IgnoreError(); });
   }
 }
 
@@ -178,7 +178,7 @@ void Plant::RunQuietly() {
     for (int agent = 0; agent < size(); ++agent) Maintain(agent);
     for (int pass = 0; pass < 2; ++pass) {
       for (int agent = 0; agent < size(); ++agent) {
-        Publish(agent);
+        PushAndSave(agent);
         for (int neighbour = 0; neighbour < size(); ++neighbour) Send(agent, neighbour);
       }
     }

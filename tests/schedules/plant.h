@@ -63,7 +63,7 @@ class Plant {
   void PutBack(int agent, const StoredState& backup);
 
   // What a daemon's threads do. Each is skipped if the agent is down or that thread is busy.
-  void Publish(int agent);
+  void PushAndSave(int agent);
   void Maintain(int agent);
   void Send(int agent, int neighbour);
   // All of that for everyone, for as many seconds as news needs to go round.

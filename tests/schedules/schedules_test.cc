@@ -110,7 +110,7 @@ class Schedule {
     Plant::Machine& machine = plant_.machine(agent);
     if (!plant_.running(agent) && OneIn(2)) return Restart(agent);
     if (roll < 20) return ChangeEvidence(agent);
-    if (roll < 38) return sensing() ? SendAround(agent) : plant_.Publish(agent);
+    if (roll < 38) return sensing() ? SendAround(agent) : plant_.PushAndSave(agent);
     if (roll < 56) {
       plant_.Maintain(agent);
       return SendAround(agent);

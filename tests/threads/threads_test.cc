@@ -68,7 +68,7 @@ class Crowd {
       Agent* daemon = &simulation_.agent(agent);
       jobs.emplace_back([=, this](auto& random) { ChangeEvidence(agent, random); });
       jobs.emplace_back([=, this](auto&) { check(simulation_.Query(agent).status()); });
-      jobs.emplace_back([=](auto&) { check(daemon->Publish(absl::InfiniteFuture())); });
+      jobs.emplace_back([=](auto&) { check(daemon->PushAndSave(absl::InfiniteFuture())); });
       jobs.emplace_back([=](auto&) { check(daemon->Maintain(absl::InfiniteFuture())); });
     }
     for (const Topology::Link& link : simulation_.system().links) {
