@@ -72,7 +72,7 @@ absl::Status Communication::AnswerDistribute(int caller, const v1::DistributeBel
                                              v1::DistributeBeliefResponse* response) {
   // With `only_changes`, passing the news on is left to Push, so that the news from many neighbours
   // goes out in one message.
-  SEPSET_ASSIGN_OR_RETURN(const bool received,
+  SEPSET_ASSIGN_OR_RETURN(const bool usable,
                           belief_state_.Receive(caller, request.report(),
                                                 /*relay=*/request.only_changes()));
   if (usable && !request.only_changes()) {

@@ -95,9 +95,9 @@ LinkState::Receipt LinkState::Receive(const v1::Report& report, absl::Time now) 
   sequence_heard_ = report.sequence();
   heard_at_ = now;
   held_version_ = report.version();
-  const bool was_unheard = std::exchange(silent_since_failure_, false);
+  const bool was_silent = std::exchange(silent_since_failure_, false);
   EvidenceAge age = ReadEvidenceAge(report, made_after);
-  if (held && !was_unheard && SameParts(age.stale, age_->stale)) {
+  if (held && !was_silent && SameParts(age.stale, age_->stale)) {
     age_->as_of = std::max(age_->as_of, age.as_of);
     return Receipt::kNothingNew;
   }

@@ -42,7 +42,7 @@ struct EvidenceAge {
   std::vector<StalePart> stale;
 };
 
-// Writes the ages that a age has at `now`.
+// Writes how old the evidence is at `now`.
 void WriteEvidenceAge(const EvidenceAge& age, absl::Time now, v1::Report* report);
 // `made_at` is when the report had those ages.
 EvidenceAge ReadEvidenceAge(const v1::Report& report, absl::Time made_at);
