@@ -32,9 +32,11 @@ class Sampler {
 
   absl::Status Draw(const Catalogue::Copies& wanted) {
     std::vector<VariableId> observed;
+    observed.reserve(evidence_.findings.size() + evidence_.likelihoods.size());
     for (const Finding& finding : evidence_.findings) observed.push_back(finding.variable);
     for (const auto& [copy, weights] : evidence_.likelihoods) observed.push_back(copy->id);
     std::vector<VariableId> reported;
+    reported.reserve(wanted.size());
     for (const Catalogue::Copy* copy : wanted) reported.push_back(copy->id);
 
     // A sensor field's tables are no one network, and those of daemons are out of reach.
@@ -107,7 +109,8 @@ class Sampler {
     int last_possible = 0;  // For when rounding leaves the sum just short of 1.
     for (int state = 0; state < probabilities.size(); ++state) {
       if (probabilities[state] > 0) last_possible = state;
-      if ((left -= probabilities[state]) < 0) break;
+      left -= probabilities[state];
+      if (left < 0) break;
     }
     return last_possible;
   }

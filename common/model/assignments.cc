@@ -108,7 +108,7 @@ absl::StatusOr<Likelihood> Vocabulary::ParseLikelihood(std::string_view text) co
       [&](VariableId variable, std::string_view value) -> absl::StatusOr<Likelihood> {
         const Entry& entry = entries()[variable];
         SEPSET_ASSIGN_OR_RETURN(std::vector<double> weights,
-                                value.find(':') == kNowhere
+                                value.find(':') == std::string_view::npos
                                     ? ParseWeights(entry, std::string(value))
                                     : ParseNamedWeights(*this, variable, value));
         for (const double weight : weights) {

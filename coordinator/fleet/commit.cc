@@ -22,7 +22,7 @@ absl::Status CommitCompilation(const Fleet& fleet, uint64_t compilation,
                                std::span<const int> agents) {
   if (agents.empty()) return absl::OkStatus();
   SEPSET_RETURN_IF_ERROR(CommitAt(fleet, compilation, agents.first(1), /*decided=*/false));
-  const absl::Status rest = CommitAt(fleet, compilation, agents.subspan(1), /*decided=*/true);
+  absl::Status rest = CommitAt(fleet, compilation, agents.subspan(1), /*decided=*/true);
   if (rest.ok()) return rest;
   return {rest.code(), MessageOf(rest) +
                            "\nthe other agents have switched to the new compilation, and "

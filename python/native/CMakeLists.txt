@@ -6,6 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 # With its runtime in the package nanobind-backend, one build serves Python 3.10 and all later ones.
 nanobind_add_module(sepset_native NOMINSIZE NB_SUPPRESS_WARNINGS BACKEND_MODULE nanobind_backend
+                    BACKEND_PYPI nanobind_backend
                     calls.cc factorize.cc module.cc python_fleet.cc)
 sepset_headers(sepset_native PRIVATE .)
 target_link_libraries(sepset_native PRIVATE sepset_library)

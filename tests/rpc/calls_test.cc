@@ -339,7 +339,7 @@ TEST_P(CallsTest, OneThreadReadsAStreamWhileAnotherWrites) {
   constexpr int kMessages = 200;
   const std::string text(100'000, 'x');  // Large enough that writes have to wait for the reader.
   router_.AddStream<EchoRequest>([&](const CallContext&, ServerStream& stream) {
-    const auto writer = std::async(std::launch::async, [&] {
+    [[maybe_unused]] const auto writer = std::async(std::launch::async, [&] {
       EchoResponse response;
       response.set_text(text);
       for (int i = 0; i < kMessages; ++i) EXPECT_TRUE(stream.Write(response));
@@ -365,7 +365,7 @@ TEST_P(CallsTest, OneThreadReadsAStreamWhileAnotherWrites) {
 
 TEST_P(CallsTest, ReflectionDescribesTheServicesEvenAtTheLimit) {
   options_.max_concurrent_calls = 1;
-  const auto call = ServeAndBlock();
+  [[maybe_unused]] const auto call = ServeAndBlock();
   grpc::reflection::v1alpha::ServerReflectionRequest request;
   grpc::reflection::v1alpha::ServerReflectionResponse response;
   request.set_list_services("");

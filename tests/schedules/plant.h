@@ -75,7 +75,7 @@ class Plant {
 
   template <typename Response>
   absl::StatusOr<Response> CallAs(Caller::Role role, int agent, const Message& request,
-                                  std::stop_token stop = {}) {
+                                  const std::stop_token& stop = {}) {
     Response response;
     SEPSET_RETURN_IF_ERROR(
         Dispatch({.caller = {role}, .stop = std::move(stop)}, agent, request, &response));

@@ -44,7 +44,7 @@ class Stopping : public InEitherMode {
 
   // Runs `work`, and returns how many calls it made. It is stopped just before call `stop_at`.
   template <typename Work>
-  int CountCalls(std::stop_source source, int stop_at, Work work) {
+  int CountCalls(const std::stop_source& source, int stop_at, Work work) {
     int calls = 0;
     plant_.network = [&](const Plant::Envelope&, const auto& deliver) {
       if (calls++ == stop_at) source.request_stop();
