@@ -19,6 +19,8 @@ namespace {
 constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
 constexpr double kLogOfZero = -std::numeric_limits<double>::infinity();
 
+bool IsDecidedEvent(const Catalogue::Copy& copy) { return copy.event && !copy.undecided; }
+
 void AddFinding(const Catalogue& catalogue, Finding finding,
                 std::vector<v1::LoadCasesRequest>& requests) {
   const auto add = [&](const Catalogue::Copy& copy, int state) {
@@ -39,6 +41,13 @@ void AskForHugePages(void* memory, size_t bytes) {
   constexpr size_t kHugePage = 2 << 20;
   if (bytes < 8 * kHugePage || std::align(kHugePage, kHugePage, memory, bytes) == nullptr) return;
   madvise(memory, bytes - bytes % kHugePage, MADV_HUGEPAGE);
+}
+
+// Copies whole rows of `width` numbers each.
+template <typename Numbers, typename Number>
+void CopyRows(const Numbers& from, size_t width, size_t first, size_t count, Number* to,
+              size_t row) {
+  std::copy_n(from.data() + first * width, count * width, to + row * width);
 }
 
 void MarkImpossible(size_t row, Results::Data& data) {
@@ -98,7 +107,7 @@ std::shared_ptr<Results::Data> Batcher::NewResults(size_t cases) const {
     Interpretation& interpretation = data->interpretations.emplace_back();
     interpretation.agent = system_.fleet().name(agent);
     for (const Catalogue::Copy& copy : system_.catalogue().at_agent(agent)) {
-      if (copy.event && !copy.undecided) interpretation.events.push_back(&copy);
+      if (IsDecidedEvent(copy)) interpretation.events.push_back(&copy);
     }
     interpretation.states.resize(cases * interpretation.events.size());
     interpretation.probabilities.resize(cases);
@@ -147,15 +156,17 @@ absl::StatusOr<Batcher::Responses> Batcher::Exchange(const Cases& cases) const {
   return responses;
 }
 
-absl::Status Batcher::CopyAnswers(const Responses& responses, size_t first, size_t cases,
-                                  Results::Data& data) const {
+// A daemon may have been started again with another model.
+absl::Status Batcher::CheckShape(const Responses& responses, size_t cases) const {
+  const size_t explained = mpe_ ? cases : 0;
+  const size_t interpreted = system_.fleet().system().sensing ? cases : 0;
   for (size_t agent = 0; agent < parts_.size(); ++agent) {
     const Part& part = parts_[agent];
     const v1::TakeAnswersResponse& response = responses[agent];
-    const size_t explained = mpe_ ? cases : 0;
-    const size_t interpreted = data.interpretations.empty() ? 0 : cases;
-    const size_t events = interpreted == 0 ? 0 : data.interpretations[agent].events.size();
-    // A daemon may have been started again with another model.
+    const size_t events =
+        interpreted == 0
+            ? 0
+            : std::ranges::count_if(system_.catalogue().at_agent(agent), IsDecidedEvent);
     if (response.log_evidence_size() != cases || response.marginals_size() != cases * part.states ||
         response.explanation_log_probabilities_size() != explained ||
         response.explanation_size() != explained * part.queried.size() ||
@@ -163,44 +174,31 @@ absl::Status Batcher::CopyAnswers(const Responses& responses, size_t first, size
         response.interpretations_size() != interpreted * events) {
       return Internal("the answers of {} do not fit the question", system_.fleet().name(agent));
     }
-    const auto scatter = [&](const std::vector<Range>& ranges, const auto* from, size_t from_width,
-                             auto* to, size_t to_width) {
-      if (from_width == to_width && !ranges.empty()) {
-        std::copy_n(from, cases * from_width, to + first * to_width);
-        return;
-      }
-      for (size_t row = 0; row < cases; ++row) {
-        for (const Range& range : ranges) {
-          std::copy_n(from + row * from_width + range.from, range.size,
-                      to + (first + row) * to_width + range.to);
-        }
-      }
-    };
-    scatter(part.marginals, response.marginals().data(), part.states, data.marginals.get(),
-            reported_->states());
-    scatter(part.explanation, response.explanation().data(), part.queried.size(), data.mpe.data(),
-            reported_->variables.size());
-  }
-  absl::c_copy(responses.front().log_evidence(), data.log_evidence.begin() + first);
-  if (mpe_) {
-    absl::c_copy(responses.front().explanation_log_probabilities(),
-                 data.mpe_log_probability.begin() + first);
   }
   return absl::OkStatus();
 }
 
-void Batcher::CopyInterpretations(const Responses& responses, size_t first, size_t cases,
+absl::StatusOr<Batcher::Responses> Batcher::AskAgents(const Cases& cases) const {
+  if (stop_.stop_requested()) return StoppedError();
+  absl::StatusOr<Responses> responses = system_.WithinThreadLimit([&] { return Exchange(cases); });
+  if (responses.ok()) SEPSET_RETURN_IF_ERROR(CheckShape(*responses, cases.size()));
+  return responses;
+}
+
+void Batcher::CopyInterpretations(const Responses& responses, Rows rows,
                                   Results::Data& data) const {
+  const auto [first, count, to] = rows;
   const std::vector<std::string>& agents = system_.agents_by_name();
   for (size_t agent = 0; agent < responses.size(); ++agent) {
     const v1::TakeAnswersResponse& response = responses[agent];
     Interpretation& each = data.interpretations[agent];
-    absl::c_copy(response.interpretations(), each.states.begin() + first * each.events.size());
-    absl::c_copy(response.interpretation_probabilities(), each.probabilities.begin() + first);
+    CopyRows(response.interpretations(), each.events.size(), first, count, each.states.data(), to);
+    CopyRows(response.interpretation_probabilities(), 1, first, count, each.probabilities.data(),
+             to);
     if (response.exact()) continue;
 
-    std::fill_n(data.log_evidence.begin() + first, cases, kUnknown);
-    if (mpe_) std::fill_n(data.mpe_log_probability.begin() + first, cases, kUnknown);
+    std::fill_n(data.log_evidence.begin() + to, count, kUnknown);
+    if (mpe_) std::fill_n(data.mpe_log_probability.begin() + to, count, kUnknown);
     const MutexLock lock(coverage_mutex_);
     if (!std::exchange(each.exact, false)) continue;
     for (size_t place = 0; place < agents.size(); ++place) {
@@ -209,27 +207,54 @@ void Batcher::CopyInterpretations(const Responses& responses, size_t first, size
   }
 }
 
-absl::Status Batcher::AnswerInto(const Cases& cases, size_t first, Results::Data& data) const {
-  if (stop_.stop_requested()) return StoppedError();
-  SEPSET_ASSIGN_OR_RETURN(const Responses responses,
-                          system_.WithinThreadLimit([&] { return Exchange(cases); }));
-  SEPSET_RETURN_IF_ERROR(CopyAnswers(responses, first, cases.size(), data));
-  if (!data.interpretations.empty()) CopyInterpretations(responses, first, cases.size(), data);
-  // In a sensor field, not every agent need see that a case is impossible.
-  const size_t witnesses = data.interpretations.empty() ? 1 : responses.size();
-  for (int row = 0; row < cases.size(); ++row) {
-    const auto rules_out = [row](const auto& each) { return std::isinf(each.log_evidence(row)); };
-    if (std::ranges::any_of(std::span(responses).first(witnesses), rules_out)) {
-      MarkImpossible(first + row, data);
+void Batcher::Copy(const Responses& responses, Rows rows, Results::Data& data) const {
+  const auto scatter = [rows](const std::vector<Range>& ranges, const auto& from, size_t from_width,
+                              auto* to, size_t to_width) {
+    if (ranges.empty()) return;
+    if (from_width == to_width)
+      return CopyRows(from, to_width, rows.first, rows.count, to, rows.to);
+    for (size_t row = 0; row < rows.count; ++row) {
+      for (const Range& range : ranges) {
+        std::copy_n(from.data() + (rows.first + row) * from_width + range.from, range.size,
+                    to + (rows.to + row) * to_width + range.to);
+      }
     }
+  };
+  for (size_t agent = 0; agent < parts_.size(); ++agent) {
+    const Part& part = parts_[agent];
+    scatter(part.marginals, responses[agent].marginals(), part.states, data.marginals.get(),
+            reported_->states());
+    scatter(part.explanation, responses[agent].explanation(), part.queried.size(), data.mpe.data(),
+            reported_->variables.size());
   }
-  return absl::OkStatus();
+  CopyRows(responses[0].log_evidence(), 1, rows.first, rows.count, data.log_evidence.data(),
+           rows.to);
+  if (mpe_) {
+    CopyRows(responses[0].explanation_log_probabilities(), 1, rows.first, rows.count,
+             data.mpe_log_probability.data(), rows.to);
+  }
+  if (!data.interpretations.empty()) CopyInterpretations(responses, rows, data);
+
+  // In a sensor field, not every agent need see that a case is impossible.
+  const auto witnesses =
+      std::span(responses).first(data.interpretations.empty() ? 1 : responses.size());
+  for (size_t row = 0; row < rows.count; ++row) {
+    const auto rules_out = [&](const auto& each) {
+      return std::isinf(each.log_evidence(rows.first + row));
+    };
+    if (std::ranges::any_of(witnesses, rules_out)) MarkImpossible(rows.to + row, data);
+  }
+}
+
+Results Batcher::ResultsOf(const Responses& responses, size_t first, size_t end) const {
+  std::shared_ptr<Results::Data> data = NewResults(end - first);
+  Copy(responses, {.first = first, .count = end - first}, *data);
+  return Results(std::move(data));
 }
 
 absl::StatusOr<Results> Batcher::Answer(const Cases& cases) const {
-  std::shared_ptr<Results::Data> data = NewResults(cases.size());
-  SEPSET_RETURN_IF_ERROR(AnswerInto(cases, 0, *data));
-  return Results(std::move(data));
+  SEPSET_ASSIGN_OR_RETURN(const Responses responses, AskAgents(cases));
+  return ResultsOf(responses, 0, cases.size());
 }
 
 absl::StatusOr<Results> Batcher::AnswerAll(size_t cases, const MakeCases& make) const {
@@ -239,12 +264,16 @@ absl::StatusOr<Results> Batcher::AnswerAll(size_t cases, const MakeCases& make) 
   const size_t size = sizing.batch_cases;
   std::atomic<size_t> next = 0;
   const auto work = [&] {
-    absl::Status status;
-    for (size_t first = 0; status.ok() && (first = next.fetch_add(size)) < cases;) {
-      status = AnswerInto(make(first, std::min(cases, first + size)), first, *data);
+    for (size_t first = 0; (first = next.fetch_add(size)) < cases;) {
+      const size_t end = std::min(cases, first + size);
+      const absl::StatusOr<Responses> responses = AskAgents(make(first, end));
+      if (!responses.ok()) {
+        next = cases;
+        return responses.status();
+      }
+      Copy(*responses, {.count = end - first, .to = first}, *data);
     }
-    if (!status.ok()) next = cases;
-    return status;
+    return absl::OkStatus();
   };
   // Plain threads, since a pool's workers would be lost to other calls while they wait for daemons.
   std::vector<std::future<absl::Status>> others;

@@ -24,6 +24,10 @@ class Batcher {
           bool mpe, std::stop_token stop);
 
   absl::StatusOr<Results> Answer(const Cases& cases) const;
+  // The two halves of Answer. Taking the results a few at a time saves a copy of a large batch.
+  using Responses = std::vector<v1::TakeAnswersResponse>;
+  absl::StatusOr<Responses> AskAgents(const Cases& cases) const;
+  Results ResultsOf(const Responses& responses, size_t first, size_t end) const;
   // Any number of cases, in batches of the best size and on several threads. `make` gives those
   // from `first` up to `end`.
   using MakeCases = std::function<Cases(size_t first, size_t end)>;
@@ -43,19 +47,22 @@ class Batcher {
     std::vector<Range> explanation;
     size_t states = 0;
   };
-  using Responses = std::vector<v1::TakeAnswersResponse>;
+  // Some cases of a batch, and the row of the results at which they go.
+  struct Rows {
+    size_t first = 0;
+    size_t count = 0;
+    size_t to = 0;
+  };
 
   static void Extend(std::vector<Range>& ranges, Range next);
 
   std::shared_ptr<Results::Data> NewResults(size_t cases) const;
   std::vector<v1::LoadCasesRequest> Requests(const Cases& cases, uint64_t batch) const;
   absl::StatusOr<Responses> Exchange(const Cases& cases) const;
-  // These write the rows from `first` on, which no other thread may.
-  absl::Status AnswerInto(const Cases& cases, size_t first, Results::Data& data) const;
-  absl::Status CopyAnswers(const Responses& responses, size_t first, size_t cases,
-                           Results::Data& data) const;
-  void CopyInterpretations(const Responses& responses, size_t first, size_t cases,
-                           Results::Data& data) const;
+  absl::Status CheckShape(const Responses& responses, size_t cases) const;
+  // Several threads may write to the same results, each to rows of its own.
+  void Copy(const Responses& responses, Rows rows, Results::Data& data) const;
+  void CopyInterpretations(const Responses& responses, Rows rows, Results::Data& data) const;
 
   const System::Impl& system_;
   const std::shared_ptr<const ReportedVariables> reported_;

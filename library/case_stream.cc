@@ -54,7 +54,7 @@ class Streamer {
     absl::StatusOr<Cases> cases;
     int64_t first = 0;
     int size = 0;
-    absl::StatusOr<Results> results;
+    absl::StatusOr<Batcher::Responses> responses;
   };
 
   bool Read(Batch& batch) {
@@ -66,13 +66,14 @@ class Streamer {
   }
 
   void Answer(Batch& batch, std::string& text) const {
-    batch.results = batch.cases.ok() ? stream_.answer(*batch.cases) : batch.cases.status();
+    batch.responses =
+        batch.cases.ok() ? stream_.batcher.AskAgents(*batch.cases) : batch.cases.status();
     batch.cases = Cases();
-    if (batch.results.ok()) FormatPage(batch, 0, text);
+    if (batch.responses.ok()) FormatPage(batch, 0, text);
   }
 
   void Finish(const Batch& batch, const std::string& first_page) {
-    Note(batch.results.status());
+    Note(batch.responses.status());
     WritePage(batch, 0, first_page);
     if (batch.size <= stream_.sizing.page_cases) return;
     int last_start = 0;
@@ -94,13 +95,8 @@ class Streamer {
 
   void FormatPage(const Batch& batch, int start, std::string& text) const {
     text.clear();
-    const int end = PageEnd(batch, start);
-    // The first case shows about how much room the page needs.
-    stream_.writer.format(*batch.results, start, start + 1, batch.first, text);
-    if (text.capacity() < text.size() * (end - start)) {
-      text.reserve(text.size() * (end - start + 1) * 3 / 2);
-    }
-    if (start + 1 < end) stream_.writer.format(*batch.results, start + 1, end, batch.first, text);
+    const Results page = stream_.batcher.ResultsOf(*batch.responses, start, PageEnd(batch, start));
+    stream_.writer.format(page, batch.first + start, text);
   }
 
   void WritePage(const Batch& batch, int start, const std::string& text) {

@@ -6,6 +6,7 @@
 #include "common/base/status.h"
 #include "common/model/evidence.h"
 #include "library/batch_sizing.h"
+#include "library/batcher.h"
 #include "sepset/system.h"
 
 namespace sepset {
@@ -13,8 +14,7 @@ namespace sepset {
 struct CaseStream {
   // Gives the next batch, which is empty at the end.
   std::function<absl::StatusOr<Cases>()> read;
-  // Called on several threads.
-  std::function<absl::StatusOr<Results>(const Cases& cases)> answer;
+  const Batcher& batcher;
   const CaseWriter& writer;
   BatchSizing sizing;
 };

@@ -112,11 +112,10 @@ absl::StatusOr<std::string> System::Stream(const std::filesystem::path& cases, c
   return WithBatcher(*impl_, query, [&](const Batcher& batcher) -> absl::StatusOr<std::string> {
     SEPSET_ASSIGN_OR_RETURN(const std::unique_ptr<CaseReader> reader,
                             CaseReader::Open(cases, impl_->catalogue().vocabulary()));
-    SEPSET_RETURN_IF_ERROR(
-        RunCaseStream({.read = [&] { return reader->Read(sizing.batch_cases); },
-                       .answer = [&](const Cases& batch) { return batcher.Answer(batch); },
-                       .writer = writer,
-                       .sizing = sizing}));
+    SEPSET_RETURN_IF_ERROR(RunCaseStream({.read = [&] { return reader->Read(sizing.batch_cases); },
+                                          .batcher = batcher,
+                                          .writer = writer,
+                                          .sizing = sizing}));
     return reader->Warning();
   });
 }

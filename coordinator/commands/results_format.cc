@@ -133,10 +133,14 @@ std::string ResultsFormat::OneCase(const Results& results, const Remarks& remark
   return text;
 }
 
-void ResultsFormat::AppendCases(const Results& results, size_t first, size_t end,
-                                int64_t cases_before, std::string& out) const {
+void ResultsFormat::AppendCases(const Results& results, int64_t cases_before,
+                                std::string& out) const {
   const Coverage coverage = CoverageOf(results);
-  for (size_t index = first; index < end; ++index) {
+  for (size_t index = 0; index < results.cases(); ++index) {
+    // The first case shows about how much room all need.
+    if (index == 1 && out.capacity() < out.size() * results.cases()) {
+      out.reserve(out.size() * (results.cases() + 1) * 3 / 2);
+    }
     const int64_t number = cases_before + index + 1;
     const std::optional<CaseAnswer> answer = AnswerTo(results, index, coverage);
     if (csv_) {

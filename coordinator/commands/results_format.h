@@ -27,8 +27,7 @@ class ResultsFormat {
   // The only case, with some remarks. A row of CSV has none.
   std::string OneCase(const Results& results, const Remarks& remarks) const;
   // As CaseWriter::format.
-  void AppendCases(const Results& results, size_t first, size_t end, int64_t cases_before,
-                   std::string& out) const;
+  void AppendCases(const Results& results, int64_t cases_before, std::string& out) const;
 
  private:
   // How much of a case's results is one agent's.

@@ -91,11 +91,10 @@ absl::Status AnswerMany(const RunFlags& flags, const System& system, Query query
   // Held back until the file is known to be readable.
   std::string header = format.Header();
 
-  const auto append = [&](const Results& batch, size_t first, size_t end, int64_t cases_before,
-                          std::string& text) {
-    impossible += std::ranges::count_if(batch.log_evidence().subspan(first, end - first),
-                                        [](double log) { return std::isinf(log); });
-    format.AppendCases(batch, first, end, cases_before, text);
+  const auto append = [&](const Results& cases, int64_t cases_before, std::string& text) {
+    impossible +=
+        std::ranges::count_if(cases.log_evidence(), [](double p) { return std::isinf(p); });
+    format.AppendCases(cases, cases_before, text);
   };
   const auto write = [&](std::string_view text, int64_t done) {
     progress.Clear();

@@ -34,11 +34,9 @@ struct LoadOptions {
 
 // Turns a stream of answers into text. See System::Stream.
 struct CaseWriter {
-  // Appends the text of the cases from `first` up to `end` of a batch. `cases_before` cases came
-  // before that batch. It is called on several threads at once.
-  std::function<void(const Results& batch, size_t first, size_t end, int64_t cases_before,
-                     std::string& text)>
-      format;
+  // Appends the text of some cases, which `cases_before` others precede. It is called on several
+  // threads at once.
+  std::function<void(const Results& cases, int64_t cases_before, std::string& text)> format;
   // Takes those texts one at a time and in order, with the number of cases done so far. A failure
   // ends the stream.
   std::function<absl::Status(std::string_view text, int64_t done)> write;
