@@ -102,7 +102,7 @@ LinkState::Receipt LinkState::Receive(const v1::Report& report, absl::Time now) 
     return Receipt::kNothingNew;
   }
   age_ = std::move(age);
-  return held ? Receipt::kNewBasis : Receipt::kNewBelief;
+  return held ? Receipt::kNewAge : Receipt::kNewBelief;
 }
 
 void LinkState::Restore(uint64_t version, EvidenceAge age) {

@@ -52,7 +52,7 @@ class LinkState {
  public:
   enum class Receipt {
     kNewBelief,
-    kNewBasis,  // The same belief, but with other parts stale.
+    kNewAge,  // The same belief, but with other parts stale.
     kNothingNew,
     kUnusable,  // It cannot be dated, or leaves out a belief that is not held.
   };

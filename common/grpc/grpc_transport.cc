@@ -197,7 +197,7 @@ class UnaryCall {
     }
     attempt_.emplace(session_, *dialler, *std::move(connection), *call_.request, request_.Length(),
                      deadline_);
-    attempt_->context().AddMetadata(wire::kCallIdKey, id_);
+    if (!id_.empty()) attempt_->context().AddMetadata(wire::kCallIdKey, id_);
     waiting_ = true;
     queue_.Start(attempt_->rpc(), request_, [this] { Receive(); });
   }
@@ -237,7 +237,9 @@ class UnaryCall {
   CallQueue& queue_;
   Call& call_;
   const absl::Time deadline_;
-  const std::string id_ = std::to_string(NewCallId());
+  // Empty where the callee has no use for it, since a header that always changes is slow to send.
+  const std::string id_ =
+      IsSafeToRepeat(*MethodFor(call_.request->GetDescriptor())) ? "" : std::to_string(NewCallId());
   bool waiting_ = false;
   absl::Time retry_until_;
   int breaks_ = 0;

@@ -30,11 +30,6 @@ void Restrict(const google::protobuf::MethodDescriptor* method,
   };
 }
 
-bool IsSafeToRepeat(const google::protobuf::MethodDescriptor& method) {
-  return method.options().idempotency_level() !=
-         google::protobuf::MethodOptions::IDEMPOTENCY_UNKNOWN;
-}
-
 }  // namespace
 
 const google::protobuf::MethodDescriptor* MethodFor(const google::protobuf::Descriptor* request) {
@@ -45,6 +40,11 @@ const google::protobuf::MethodDescriptor* MethodFor(const google::protobuf::Desc
     }
   }
   return nullptr;
+}
+
+bool IsSafeToRepeat(const google::protobuf::MethodDescriptor& method) {
+  return method.options().idempotency_level() !=
+         google::protobuf::MethodOptions::IDEMPOTENCY_UNKNOWN;
 }
 
 Router::Router() : history_(std::make_shared<CallHistory>()) {}

@@ -55,6 +55,8 @@ class ServerStream {
 
 // The method that takes this type of request. Each method has a type of its own.
 const google::protobuf::MethodDescriptor* MethodFor(const google::protobuf::Descriptor* request);
+// Whether the .proto file marks it as idempotent, so that a repeat need not be recognised.
+bool IsSafeToRepeat(const google::protobuf::MethodDescriptor& method);
 
 class CallHistory;
 
